@@ -1,0 +1,3 @@
+import { githubWebhook } from "../../src/intake/webhook.ts";
+
+export default githubWebhook;

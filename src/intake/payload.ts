@@ -1,0 +1,51 @@
+import * as v from "valibot";
+import { REPOSITORY } from "../keys.ts";
+
+/** A field that is null, missing or of another shape reads as absent. */
+function maybe<T>(
+  schema: v.GenericSchema<unknown, T>,
+): v.OptionalSchema<v.GenericSchema<unknown, T | undefined>, undefined> {
+  return v.optional(v.fallback(v.optional(schema), undefined));
+}
+
+const Text = maybe(v.pipe(v.string(), v.maxLength(255)));
+const Id = maybe(v.pipe(v.number(), v.safeInteger(), v.minValue(1)));
+const IssueNumber = maybe(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(2 ** 31)));
+const Sha = maybe(v.pipe(v.string(), v.regex(/^[0-9a-f]{4,64}$/i), v.toLowerCase()));
+const Time = maybe(v.pipe(v.string(), v.transform(Date.parse), v.minValue(0), v.integer()));
+const User = maybe(v.object({ login: Text, type: Text }));
+const App = maybe(v.object({ id: Id, client_id: Text }));
+const Side = maybe(v.object({ sha: Sha, repo: maybe(v.object({ id: Id })) }));
+
+const Check = maybe(
+  v.object({
+    head_sha: Sha,
+    head_branch: Text,
+    conclusion: Text,
+    created_at: Time,
+    app: App,
+    pull_requests: maybe(v.array(maybe(v.object({ number: IssueNumber, base: Side })))),
+  }),
+);
+
+/** The fields that we read, of all events. */
+const Payload = v.object({
+  action: Text,
+  sender: User,
+  repository: maybe(v.object({ id: Id, full_name: v.pipe(v.string(), v.regex(REPOSITORY)), default_branch: Text })),
+  pull_request: maybe(v.object({ number: IssueNumber, state: Text, updated_at: Time, head: Side, base: Side })),
+  issue: maybe(v.object({ number: IssueNumber, pull_request: maybe(v.object({})) })),
+  comment: maybe(v.object({ user: User, performed_via_github_app: App })),
+  check_suite: Check,
+  check_run: Check,
+  workflow_run: maybe(v.object({ id: Id })),
+  workflow_job: maybe(v.object({ run_id: Id })),
+  sha: Sha,
+  state: Text,
+  context: Text,
+  branches: maybe(v.array(maybe(v.object({ name: Text, commit: Side })))),
+});
+
+export type Payload = v.InferOutput<typeof Payload>;
+
+export const parsePayload = (json: object): Payload => v.parse(Payload, json);

@@ -1,0 +1,38 @@
+import type { Env } from "./config/env.ts";
+import type { Allowlist } from "./config/repositories.ts";
+import { type Log, logToConsole } from "./log.ts";
+
+/** Everything that a handler takes from the place where it runs. */
+export interface Platform {
+  env: Env;
+  fetch: typeof fetch;
+  now: () => number;
+  log: Log;
+  /** Where Blobs is. On Netlify the client finds that out by itself. */
+  blobs?: { siteID: string; token: string; edgeURL: string; uncachedEdgeURL: string };
+  /** Who is admitted when the settings name nobody. Only a site that cannot reach GitHub admits anyone. */
+  defaultAllowlist?: Allowlist;
+}
+
+/** The part of Netlify's function context that the handlers read. */
+export interface Invocation {
+  deploy?: { context?: string };
+}
+
+export type Handler = (request: Request, invocation?: Invocation) => Promise<Response>;
+
+/** `netlify dev` has a store of its own, and leaves the context blank or calls it "dev". */
+const CONTEXTS_WITH_OWN_STORE = new Set(["production", "dev", ""]);
+
+/** Runs a handler on Netlify. Previews and branch deploys share the production store, so they do nothing. */
+export function onNetlify(handle: (request: Request, platform: Platform) => Promise<Response>): Handler {
+  return async (request, invocation) => {
+    const context = invocation?.deploy?.context ?? "";
+    if (CONTEXTS_WITH_OWN_STORE.has(context)) {
+      return handle(request, { env: process.env, fetch, now: Date.now, log: logToConsole });
+    }
+    const reason = `This is a ${context} deploy, which leaves the live store alone. Use the production URL.`;
+    logToConsole({ type: "problem", error: reason });
+    return Response.json({ status: "refused", reason }, { status: 503 });
+  };
+}

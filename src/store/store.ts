@@ -1,0 +1,53 @@
+import type * as v from "valibot";
+
+/** The format of every document that this release writes. */
+export const FORMAT = 1;
+
+export type Metadata = Record<string, unknown>;
+
+/** How one kind of document is checked when read, and summed up when written. */
+export interface Kind<T> {
+  schema: v.GenericSchema<unknown, T>;
+  /** Stored with the document in the same write, and readable without it. */
+  metadata?: (value: T) => Metadata;
+}
+
+export interface Stored<T> {
+  value: T;
+  etag: string;
+}
+
+export interface Listed {
+  key: string;
+  etag: string;
+}
+
+export interface Listing {
+  blobs: Listed[];
+  /** False when pages may be left: the limit was reached, time ran out, or the store failed. */
+  complete: boolean;
+}
+
+export type Condition = { onlyIfNew: true } | { onlyIfMatch: string };
+
+export interface Store {
+  /** Throws UnreadableError for a document that this release must leave alone. */
+  read<T>(key: string, kind: Kind<T>): Promise<Stored<T> | undefined>;
+  readMetadata(key: string): Promise<Metadata | undefined>;
+  /** Resolves to the new etag, or to nothing when the condition did not hold. */
+  write<T>(key: string, kind: Kind<T>, value: T, condition?: Condition): Promise<string | undefined>;
+  list(prefix: string, maxPages: number): Promise<Listing>;
+  delete(key: string): Promise<void>;
+}
+
+/** Gives the store with a time at which every request gives up. */
+export type OpenStore = (deadlineAt: number) => Store;
+
+export class UnreadableError extends Error {
+  constructor(key: string, problem: string) {
+    super(`The stored document "${key}" ${problem}. It is left as it is; the runbook says how to mend it.`);
+  }
+}
+
+/** An etag without the quoting, which a listing and a header need not share. */
+export const bareEtag = (etag: string): string => etag.replace(/^W\/|"/g, "");

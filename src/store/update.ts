@@ -1,0 +1,45 @@
+import { randomUUID } from "node:crypto";
+import type { Kind, Store } from "./store.ts";
+
+/** A document that several functions change, and so only by conditional writes. */
+export interface Shared<T extends { revision: string }> extends Kind<T> {
+  key: string;
+  empty: () => T;
+}
+
+/** With no etag, the document has not been stored yet. */
+export interface Snapshot<T> {
+  value: T;
+  etag?: string;
+}
+
+const MAX_ATTEMPTS = 8;
+
+export async function load<T extends { revision: string }>(store: Store, shared: Shared<T>): Promise<Snapshot<T>> {
+  return (await store.read(shared.key, shared)) ?? { value: shared.empty() };
+}
+
+/**
+ * Applies `change` in place and commits it. When another writer got in first, `change` runs again on what that writer
+ * stored. It returns false to write nothing.
+ */
+export async function update<T extends { revision: string }>(
+  store: Store,
+  shared: Shared<T>,
+  change: (value: T) => boolean,
+  known?: Snapshot<T>,
+): Promise<Snapshot<T>> {
+  let current = known ?? (await load(store, shared));
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt += 1) {
+    const { value, etag } = current;
+    if (!change(value)) return current;
+    // Etags are content hashes; a fresh revision keeps two writes from ever sharing one.
+    value.revision = randomUUID();
+    const written = await store.write(shared.key, shared, value, etag ? { onlyIfMatch: etag } : { onlyIfNew: true });
+    if (written) return { value, etag: written };
+    current = await load(store, shared);
+    // A write that landed but was answered 5xx loses to itself on the retry.
+    if (current.value.revision === value.revision) return current;
+  }
+  throw new Error(`Other writers changed "${shared.key}" ${MAX_ATTEMPTS} times in a row. Try again.`);
+}

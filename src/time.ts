@@ -1,0 +1,19 @@
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+export const isoTime = (at: number): string => new Date(at).toISOString();
+
+/** A length of time as people say it: "45 s", "12 min", "3.5 h". */
+export function duration(ms: number): string {
+  if (ms < 2 * MINUTE) return `${Math.round(ms / SECOND)} s`;
+  if (ms < 2 * HOUR) return `${Math.round(ms / MINUTE)} min`;
+  return ms < 2 * DAY ? `${Number((ms / HOUR).toFixed(1))} h` : `${Math.round(ms / DAY)} days`;
+}
+
+/** "in 45 s" or "12 min ago". */
+export function fromNow(time: string, now: number): string {
+  const aheadMs = Date.parse(time) - now;
+  return aheadMs > 0 ? `in ${duration(aheadMs)}` : `${duration(-aheadMs)} ago`;
+}
