@@ -1,0 +1,65 @@
+import { Hono } from "hono";
+import { cors } from "hono/cors";
+import { readFeedOrigins } from "../config/access.ts";
+import { orError, unlessBroken } from "../config/env.ts";
+import { readFeedSecret } from "../config/intake.ts";
+import type { Allowlist } from "../config/repositories.ts";
+import { messageOf } from "../log.ts";
+import { type Handler, onNetlify, type Platform } from "../platform.ts";
+import { netlifyBlobs } from "../store/blobs.ts";
+import { MARKS, MAX_PAGES } from "../store/marks.ts";
+import { load } from "../store/update.ts";
+import { SECOND } from "../time.ts";
+import type { Changes } from "./client.ts";
+import { changesSince } from "./cursor.ts";
+import { FEED, foldFeed } from "./rows.ts";
+import { verifyFeedToken } from "./token.ts";
+
+/** Polls within this time of a fold share it. */
+const FRESH_MS = 5 * SECOND;
+const ANSWER_WITHIN_MS = 6 * SECOND;
+const MAX_CURSOR_LENGTH = 100;
+
+const app = new Hono<{ Bindings: Platform }>();
+
+app.use(async (c, next) => {
+  // Each preflight is a function call of its own, so browsers keep it for as long as they will.
+  const origin = unlessBroken(orError(() => readFeedOrigins(c.env.env))) ?? [];
+  c.header("cache-control", "no-store");
+  return cors({ origin, allowMethods: ["GET"], allowHeaders: ["authorization"], maxAge: 86_400 })(c, next);
+});
+
+app.get("/changes", async (c) => {
+  const secret = readFeedSecret(c.env.env);
+  if (!secret) return c.json({ error: "The change feed is off. Set FEED_SECRET and redeploy." }, 404);
+  const [, token = ""] = /^bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "") ?? [];
+  const sees = await verifyFeedToken(token, secret, c.env.now());
+  if (!sees) {
+    const error = "Send a bearer JWT, signed HS256 with FEED_SECRET, with a future exp and a list of repos.";
+    return c.json({ error }, 401, { "www-authenticate": "Bearer" });
+  }
+  return c.json(await poll(c.env, c.req.query("since")?.slice(0, MAX_CURSOR_LENGTH), sees));
+});
+
+async function poll(platform: Platform, since: string | undefined, sees: Allowlist): Promise<Changes> {
+  const { now, log } = platform;
+  try {
+    const store = netlifyBlobs(platform)(now() + ANSWER_WITHIN_MS);
+    const stored = await load(store, FEED);
+    const listedAt = now();
+    const ageMs = listedAt - stored.value.foldedAt;
+    if (ageMs >= 0 && ageMs < FRESH_MS) return changesSince(stored.value, since, sees);
+    const listing = await store.list(MARKS, MAX_PAGES);
+    const changes = changesSince(await foldFeed(store, { listing, listedAt }, now, stored), since, sees);
+    return listing.complete ? changes : { ...changes, degraded: true };
+  } catch (error) {
+    log({ type: "problem", error: `A poll was answered as degraded. ${messageOf(error)}` });
+    return { cursor: since ?? "", entities: [], expired: false, degraded: true };
+  }
+}
+
+export const handlePoll = async (request: Request, platform: Platform): Promise<Response> =>
+  app.fetch(request, platform);
+
+/** The function that serves `GET /changes`. */
+export const changes: Handler = onNetlify(handlePoll);

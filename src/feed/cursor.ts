@@ -1,0 +1,36 @@
+import type { Allowlist } from "../config/repositories.ts";
+import type { Changes } from "./client.ts";
+import { repoOfEntity } from "./entities.ts";
+import type { Feed } from "./rows.ts";
+
+const PAGE_SIZE = 1000;
+
+export const formatCursor = (epoch: string, version: number): string => `${epoch}.${version}`;
+
+export function parseCursor(cursor: string): { epoch: string; version: number } | undefined {
+  const [, epoch, version] = /^([0-9a-f]{12})\.(0|[1-9]\d{0,14})$/.exec(cursor) ?? [];
+  return epoch ? { epoch, version: Number(version) } : undefined;
+}
+
+/** What has changed since a cursor, oldest first, in the repositories that a token may see. */
+export function changesSince(feed: Feed, since: string | undefined, sees: Allowlist): Changes {
+  const cursor = formatCursor(feed.epoch, feed.counter);
+  if (!since) return { cursor, entities: [], expired: false };
+
+  const from = parseCursor(since);
+  if (
+    from?.epoch !== feed.epoch ||
+    from.version > feed.counter ||
+    Object.entries(feed.swept).some(([repo, version]) => version > from.version && sees(repo))
+  ) {
+    return { cursor, entities: [], expired: true };
+  }
+
+  const changed = Object.entries(feed.rows)
+    .filter(([entity, { version }]) => version > from.version && sees(repoOfEntity(entity)))
+    .sort(([, a], [, b]) => a.version - b.version);
+  const entities = changed.slice(0, PAGE_SIZE).map(([entity]) => entity);
+  const [, next] = changed[PAGE_SIZE] ?? [];
+  if (!next) return { cursor, entities, expired: false };
+  return { cursor: formatCursor(feed.epoch, next.version - 1), entities, expired: false, more: true };
+}

@@ -1,0 +1,80 @@
+import { randomBytes } from "node:crypto";
+import * as v from "valibot";
+import { forgetSwept, isClosed, parseMarkKey } from "../store/marks.ts";
+import { bareEtag, type Listing, type Store } from "../store/store.ts";
+import { type Shared, type Snapshot, update } from "../store/update.ts";
+import { MINUTE } from "../time.ts";
+import { entitiesOf, repoOfEntity } from "./entities.ts";
+
+const ROWS_KEPT_MS = 15 * MINUTE;
+
+const Feed = v.object({
+  revision: v.string(),
+  /** Random, so that no cursor outlives the rows that it was made for. */
+  epoch: v.string(),
+  epochAt: v.number(),
+  /** The highest version given out. No two rows share one. */
+  counter: v.number(),
+  rows: v.record(v.string(), v.object({ version: v.number(), changedAt: v.number() })),
+  /** The highest version swept, by repository. A cursor below it has missed a row. */
+  swept: v.record(v.string(), v.number()),
+  /** The etag at which each mark was folded in. */
+  seen: v.record(v.string(), v.string()),
+  /** Every change acknowledged before this time has a version. */
+  foldedAt: v.number(),
+});
+
+export type Feed = v.InferOutput<typeof Feed>;
+
+export const FEED: Shared<Feed> = {
+  key: "feed",
+  schema: Feed,
+  empty: () => ({ revision: "", epoch: "", epochAt: 0, counter: 0, rows: {}, swept: {}, seen: {}, foldedAt: 0 }),
+};
+
+export interface Look {
+  listing: Listing;
+  /** When the listing was asked for. */
+  listedAt: number;
+  /** When marks last went by that the feed may not have seen. */
+  gapAt?: number;
+}
+
+/** Gives each changed mark's entities a version and sweeps old rows. With nothing to change, it writes nothing. */
+export async function foldFeed(store: Store, look: Look, now: () => number, known?: Snapshot<Feed>): Promise<Feed> {
+  return (await update(store, FEED, (feed) => foldListing(feed, look, now()), known)).value;
+}
+
+function foldListing(feed: Feed, { listing, listedAt, gapAt = 0 }: Look, now: number): boolean {
+  const restarted = !feed.epoch || feed.epochAt < gapAt;
+  if (restarted) {
+    feed.epoch = randomBytes(6).toString("hex");
+    feed.epochAt = Math.max(now, gapAt);
+  }
+  // Against a later listing, ours would report old etags as changes. Only those of closed windows are final.
+  const overtaken = listedAt < feed.foldedAt && feed.foldedAt <= now;
+  const counterBefore = feed.counter;
+  for (const { key, etag } of listing.blobs) {
+    if (feed.seen[key] === bareEtag(etag) || (overtaken && !isClosed(key, now))) continue;
+    const name = parseMarkKey(key);
+    if (!name) continue;
+    feed.seen[key] = bareEtag(etag);
+    for (const entity of entitiesOf(name)) feed.rows[entity] = { version: ++feed.counter, changedAt: now };
+  }
+  const swept = sweepRows(feed, now);
+  if (listing.complete && !overtaken) {
+    forgetSwept(feed.seen, listing.blobs, now);
+    feed.foldedAt = listedAt;
+  }
+  return restarted || swept || feed.counter > counterBefore;
+}
+
+function sweepRows(feed: Feed, now: number): boolean {
+  const old = Object.entries(feed.rows).filter(([, { changedAt }]) => now - changedAt > ROWS_KEPT_MS);
+  for (const [entity, { version }] of old) {
+    const repo = repoOfEntity(entity);
+    feed.swept[repo] = Math.max(feed.swept[repo] ?? 0, version);
+    delete feed.rows[entity];
+  }
+  return old.length > 0;
+}

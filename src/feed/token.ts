@@ -1,0 +1,38 @@
+import { jwtVerify, SignJWT } from "jose";
+import * as v from "valibot";
+import { type Allowlist, allowlistOf, RepositoryPattern } from "../config/repositories.ts";
+
+export interface FeedTokenOptions {
+  /** The site's FEED_SECRET. */
+  secret: string;
+  /** What the token may see: `owner/name` or `owner/*`. */
+  repos: string[];
+  /** An hour unless given. */
+  expiresInSeconds?: number;
+}
+
+const Claims = v.object({ repos: v.array(RepositoryPattern) });
+
+/** The site trims its settings, so a secret read from a file with a final newline must sign alike. */
+const keyOf = (secret: string): Uint8Array => new TextEncoder().encode(secret.trim());
+
+/** Mints a token for the change feed. Call it on a server: the secret must never reach a browser. */
+export async function createFeedToken({ secret, repos, expiresInSeconds = 3600 }: FeedTokenOptions): Promise<string> {
+  if (!secret?.trim()) throw new Error("secret is empty. Give it the site's FEED_SECRET.");
+  const claims = v.safeParse(Claims, { repos });
+  if (!claims.success) throw new Error(`repos ${claims.issues[0].message}`);
+  return new SignJWT(claims.output)
+    .setProtectedHeader({ alg: "HS256", typ: "JWT" })
+    .setExpirationTime(Math.floor(Date.now() / 1000) + expiresInSeconds)
+    .sign(keyOf(secret));
+}
+
+/** @internal The repositories that a token may see, or nothing when it is not valid. */
+export async function verifyFeedToken(token: string, secret: string, now: number): Promise<Allowlist | undefined> {
+  try {
+    const rules = { algorithms: ["HS256"], requiredClaims: ["exp"], currentDate: new Date(now) };
+    return allowlistOf(v.parse(Claims, (await jwtVerify(token, keyOf(secret), rules)).payload).repos);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,42 @@
+import type { DispatchSettings } from "../config/dispatch.ts";
+import { inScope } from "../keys.ts";
+import { MINUTE, SECOND } from "../time.ts";
+import type { Ledger } from "./ledger.ts";
+import { chooseDue, type Due, TICK_JITTER_MS } from "./policy.ts";
+
+/** Longer than a tick can live, and over before the next one. */
+const LEASE_MS = 45 * SECOND;
+
+export interface Claim {
+  id: string;
+  due: Due[];
+  /** How many dispatches the tick may send. */
+  allowance: number;
+}
+
+/** A lease that ends implausibly late was written by a clock that is wrong, and binds nobody. */
+export const isLeasedToOther = ({ lease }: Ledger, id: string, now: number): boolean =>
+  lease !== undefined && lease.id !== id && now < lease.untilAt && lease.untilAt < now + 5 * MINUTE;
+
+/** Applies the flushes that operators asked for. It runs after the fold, so that they cover the latest events. */
+export function applyFlushes(ledger: Ledger, now: number): boolean {
+  if (ledger.flushes.length === 0) return false;
+  for (const [key, { wait }] of Object.entries(ledger.pending)) {
+    if (ledger.flushes.some((scope) => inScope(key, scope))) wait.flushedAt = now;
+  }
+  ledger.flushes = [];
+  return true;
+}
+
+/** Takes the lease and reserves the minute's dispatches, if anything is due and may be sent. */
+export function claimDue(ledger: Ledger, id: string, settings: DispatchSettings, now: number): Claim | undefined {
+  if (ledger.rateLimit && now < ledger.rateLimit.untilAt) return undefined;
+  const sameMinute = Math.abs(now - ledger.budget.sinceAt) < MINUTE - TICK_JITTER_MS;
+  const { sinceAt, used } = sameMinute ? ledger.budget : { sinceAt: now, used: 0 };
+  const due = chooseDue(ledger, settings, now);
+  const allowance = Math.min(due.length, settings.maxPerMinute - used);
+  if (allowance <= 0) return undefined;
+  ledger.lease = { id, untilAt: now + LEASE_MS };
+  ledger.budget = { sinceAt, used: used + allowance };
+  return { id, due, allowance };
+}

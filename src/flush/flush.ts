@@ -1,0 +1,48 @@
+import { readSiteSettings } from "../config/site.ts";
+import { githubActions } from "../github/actions.ts";
+import { messageOf } from "../log.ts";
+import { type Handler, onNetlify, type Platform } from "../platform.ts";
+import { netlifyBlobs } from "../store/blobs.ts";
+import { SECOND } from "../time.ts";
+import { HEARTBEAT } from "./heartbeat.ts";
+import { type Site, tick } from "./tick.ts";
+
+const HEARTBEAT_BY_MS = 28 * SECOND;
+const UNREADABLE_SHOWN = 5;
+
+export function siteOn(platform: Platform): Site {
+  return {
+    settings: readSiteSettings(platform.env, platform.defaultAllowlist),
+    openStore: netlifyBlobs(platform),
+    openActions: (settings, deadlineAt) => githubActions(settings, platform, deadlineAt),
+    now: platform.now,
+    log: platform.log,
+  };
+}
+
+/** A scheduled tick, with its log line and its heartbeat. Resolves to whether it ran in full. */
+export async function runTick(platform: Platform): Promise<boolean> {
+  const { now, log } = platform;
+  const at = now();
+  const site = siteOn(platform);
+  for (const { message } of site.settings.errors) log({ type: "problem", error: `${message} Then redeploy.` });
+  try {
+    const { fault, overlapped, unreadable: allUnreadable, ...counts } = await tick(site);
+    const unreadable = allUnreadable.slice(0, UNREADABLE_SHOWN);
+    const ms = now() - at;
+    for (const error of unreadable) log({ type: "problem", error });
+    if (fault || Object.values(counts).some(Boolean)) log({ type: "tick", ms, ...counts, error: fault });
+    if (!fault && !overlapped) {
+      await site.openStore(at + HEARTBEAT_BY_MS).write(HEARTBEAT.key, HEARTBEAT, { at, ms, ...counts, unreadable });
+    }
+    return !fault;
+  } catch (error) {
+    log({ type: "tick", ms: now() - at, error: messageOf(error) });
+    return false;
+  }
+}
+
+/** The function that Netlify's schedule calls every minute. */
+export const flush: Handler = onNetlify(
+  async (_request, platform) => new Response(null, { status: (await runTick(platform)) ? 204 : 500 }),
+);

@@ -1,0 +1,76 @@
+import * as v from "valibot";
+import { FORMAT, type Metadata } from "../store/store.ts";
+import type { Shared } from "../store/update.ts";
+import { DAY } from "../time.ts";
+import { Entry, PendingEntry, Sent } from "./entry.ts";
+import { Heads, StoredHeads } from "./heads.ts";
+
+const At = v.number();
+
+const Ledger = v.object({
+  revision: v.string(),
+  /** A key is in `pending` or in `settled`, never in both. */
+  pending: v.record(v.string(), PendingEntry),
+  settled: v.record(v.string(), Entry),
+  heads: StoredHeads,
+  /** The etag at which each mark was folded in. */
+  seen: v.record(v.string(), v.string()),
+
+  /** While a tick holds the lease, no other tick changes the entries. */
+  lease: v.optional(v.object({ id: v.string(), untilAt: At })),
+  /** Dispatches of the minute that began at `sinceAt`. A tick reserves them before it sends. */
+  budget: v.object({ sinceAt: At, used: v.number() }),
+  rateLimit: v.optional(v.object({ untilAt: At, error: v.string() })),
+  /** The last batch, by the repository that runs it. */
+  batches: v.record(v.string(), Sent),
+  /** The dispatching App's login, without "[bot]". */
+  appSlug: v.optional(v.string()),
+
+  /** Operators write these three, and nothing else. */
+  paused: v.array(v.string()),
+  resumedAt: At,
+  flushes: v.array(v.string()),
+
+  /** For the status page: the latest dispatches, newest first, and the last day by the hour. */
+  recent: v.array(
+    v.object({ ...Sent.entries, key: v.string(), why: v.string(), waitedMs: v.number(), dryRun: v.boolean() }),
+  ),
+  hours: v.array(v.object({ at: At, dispatches: v.number(), refreshes: v.number(), waitedMs: v.number() })),
+
+  /** When marks last went by that the feed may not have seen. */
+  feedGapAt: At,
+  tidiedAt: At,
+});
+
+export type Ledger = v.InferOutput<typeof Ledger>;
+
+const isEmpty = (record: object): boolean => Object.keys(record).length === 0;
+
+export const LEDGER: Shared<Ledger> = {
+  key: "ledger",
+  schema: Ledger,
+  empty: () => ({
+    revision: "",
+    pending: {},
+    settled: {},
+    heads: new Heads(),
+    seen: {},
+    budget: { sinceAt: 0, used: 0 },
+    batches: {},
+    paused: [],
+    resumedAt: 0,
+    flushes: [],
+    recent: [],
+    hours: [],
+    feedGapAt: 0,
+    tidiedAt: 0,
+  }),
+  metadata: ({ pending, seen, flushes, tidiedAt }) => ({
+    format: FORMAT,
+    idleUntilAt: isEmpty(pending) && isEmpty(seen) && isEmpty(flushes) ? tidiedAt + DAY : 0,
+  }),
+};
+
+/** Lets a tick with no marks skip the ledger, however large it is. No metadata at all means no ledger yet. */
+export const isIdle = (metadata: Metadata | undefined, now: number): boolean =>
+  metadata === undefined || (metadata.format === FORMAT && Number(metadata.idleUntilAt) > now);

@@ -1,0 +1,99 @@
+import type { Policy } from "../config/dispatch.ts";
+import { EVERYTHING, repoOf } from "../keys.ts";
+import { HOUR, MINUTE, SECOND } from "../time.ts";
+import type { PendingEntry, Sent } from "./entry.ts";
+import type { Ledger } from "./ledger.ts";
+
+const HOLD_MS = 30 * MINUTE;
+export const RUNNER_WAIT_MS = HOUR;
+/** Ticks are never exactly a minute apart. A wait counted in ticks ends this much early, so that it slips by none. */
+export const TICK_JITTER_MS = 5 * SECOND;
+/** This many refreshes in a row for nothing but a bot are taken for a loop. */
+export const LOOP_STREAK = 5;
+const LOOP_GAP_MS = 15 * MINUTE;
+
+/** What an entry waits for, and so why it is due once the time has come. */
+export type Why = "quiet" | "max-wait" | "hold" | "loop" | "retry" | "flush";
+
+export interface Standing {
+  why: Why;
+  dueAt: number;
+}
+
+export interface Due {
+  key: string;
+  entry: PendingEntry;
+  why: Why;
+}
+
+/** 1, 2, 4, 8 and 16 minutes, then 30. */
+export const backOffMs = (step: number): number => Math.min(2 ** (step - 1), 30) * MINUTE - TICK_JITTER_MS;
+
+export function standingOf(entry: PendingEntry, policy: Policy): Standing {
+  const { wait, lastEventAt, lastSent } = entry;
+  if (wait.flushedAt !== undefined) return { why: "flush", dueAt: wait.flushedAt };
+
+  const quietAt = lastEventAt + policy.quietMs;
+  // Without the cap, a pull request that never goes quiet would never be refreshed.
+  const capAt = Math.max(wait.sinceAt + policy.maxWaitMs, wait.firstEventAt + policy.quietMs);
+  let standing: Standing = quietAt <= capAt ? { why: "quiet", dueAt: quietAt } : { why: "max-wait", dueAt: capAt };
+  const notBefore = (why: Why, dueAt: number): void => {
+    if (dueAt > standing.dueAt) standing = { why, dueAt };
+  };
+  if (policy.waitForChecks && wait.hold?.through === lastEventAt) notBefore("hold", wait.hold.sinceAt + HOLD_MS);
+  const streak = streakBehind(entry);
+  if (lastSent && streak >= LOOP_STREAK) notBefore("loop", lastSent.at + backOffMs(streak - LOOP_STREAK + 3));
+  if (wait.failure) notBefore("retry", wait.failure.retryAt);
+  return standing;
+}
+
+/** The length of the run of bot-only refreshes that this wait would continue. */
+export function streakBehind({ wait, streak, lastSent }: PendingEntry): number {
+  if (!wait.bot || !streak || !lastSent) return 0;
+  return wait.bot.context === streak.bot.context && wait.firstEventAt - lastSent.at < LOOP_GAP_MS ? streak.count : 0;
+}
+
+/** A flush, and a retry, have no more questions to ask. */
+export const isUnconditional = ({ wait }: PendingEntry): boolean =>
+  wait.flushedAt !== undefined || wait.failure !== undefined;
+
+export function mayHold({ wait }: PendingEntry, policy: Policy, now: number): boolean {
+  const holdEndsAt = (wait.hold?.sinceAt ?? now) + HOLD_MS;
+  return policy.waitForChecks && !wait.news && now < holdEndsAt;
+}
+
+/** The run that a follow-up must let start first, if there is one. */
+export const runAhead = (sent: Sent | undefined, now: number): Sent["run"] =>
+  sent && now - sent.at < RUNNER_WAIT_MS ? sent.run : undefined;
+
+/** Gives the widest of the pauses that covers a key or a scope. */
+export function pauseFinder({ paused }: Ledger): (key: string) => string | undefined {
+  const scopes = new Set(paused);
+  return (key) => (scopes.size === 0 ? undefined : [EVERYTHING, repoOf(key), key].find((scope) => scopes.has(scope)));
+}
+
+/** What is due, oldest first, with repositories taking turns so that a busy one cannot starve the rest. */
+export function chooseDue(ledger: Ledger, policy: Policy, now: number): Due[] {
+  const pauseOver = pauseFinder(ledger);
+  const due: Due[] = [];
+  for (const [key, entry] of Object.entries(ledger.pending)) {
+    const { why, dueAt } = standingOf(entry, policy);
+    if (dueAt <= now && !pauseOver(key)) due.push({ key, entry, why });
+  }
+  if (due.length < 2) return due;
+
+  const turnsTaken = new Map<string, number>();
+  return due
+    .sort((a, b) => queuedAt(a.entry) - queuedAt(b.entry))
+    .map((each) => {
+      const turn = turnsTaken.get(each.entry.repository) ?? 0;
+      turnsTaken.set(each.entry.repository, turn + 1);
+      return { each, turn };
+    })
+    .sort((a, b) => a.turn - b.turn)
+    .map(({ each }) => each);
+}
+
+/** An entry that has had its turn, and could not use it, goes to the back. A flushed one goes to the front. */
+const queuedAt = ({ wait }: PendingEntry): number =>
+  wait.flushedAt === undefined ? Math.max(wait.firstEventAt, wait.failure?.retryAt ?? 0, wait.blockedAt ?? 0) : 0;

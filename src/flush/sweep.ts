@@ -1,0 +1,24 @@
+import pMap from "p-map";
+import { isClosed } from "../store/marks.ts";
+import type { Listed, Store } from "../store/store.ts";
+import type { Ledger } from "./ledger.ts";
+import { isFeedOnlyMark, isSeen, STORE_CONCURRENCY } from "./unseen.ts";
+
+const MAX_DELETES = 10_000;
+
+/** The marks that nobody will write again, and whose last write a committed ledger has folded in. */
+export const sweepable = (committed: Ledger, listed: Listed[], now: number): string[] =>
+  listed
+    .filter((blob) => isClosed(blob.key, now) && (isFeedOnlyMark(blob.key) || isSeen(committed, blob)))
+    .slice(0, MAX_DELETES)
+    .map(({ key }) => key);
+
+/** Returns how many went. The rest are still listed for the next tick. */
+export async function sweep(store: Store, keys: string[]): Promise<number> {
+  const remove = (key: string): Promise<boolean> =>
+    store.delete(key).then(
+      () => true,
+      () => false,
+    );
+  return (await pMap(keys, remove, { concurrency: STORE_CONCURRENCY })).filter(Boolean).length;
+}

@@ -1,0 +1,28 @@
+import { DAY, HOUR } from "../time.ts";
+import type { Ledger } from "./ledger.ts";
+
+/** Above an hour's dispatches at the default rate, which is as far back as back-pressure looks. */
+const MAX_SETTLED = 4000;
+const MAX_PULLS = 20_000;
+/** GitHub lets a run be approved or run again for 30 days, and its suite must still find its pull request. */
+const OPEN_PULL_KEPT_MS = 30 * DAY;
+
+/** Forgets old records, at most once an hour. It never touches what is pending. */
+export function tidy(ledger: Ledger, now: number): boolean {
+  if (Math.abs(now - ledger.tidiedAt) < HOUR) return false;
+  ledger.tidiedAt = now;
+  expire(ledger.settled, now, MAX_SETTLED, (entry) => (entry.lastSent?.at ?? entry.lastEventAt) + DAY);
+  expire(ledger.heads.pulls, now, MAX_PULLS, (pull) => pull.seenAt + (pull.closed ? DAY : OPEN_PULL_KEPT_MS));
+  expire(ledger.batches, now, MAX_SETTLED, (sent) => sent.at + HOUR);
+  return true;
+}
+
+/** Drops what has expired, and then whatever would expire soonest until `most` are left. */
+function expire<T>(records: Record<string, T>, now: number, most: number, expiresAt: (record: T) => number): void {
+  const entries = Object.entries(records);
+  const times = entries.length > most ? Float64Array.from(entries, ([, record]) => expiresAt(record)).sort() : [];
+  const cutAt = Math.max(now, times.at(-most) ?? now);
+  for (const [key, record] of entries) {
+    if (expiresAt(record) < cutAt) delete records[key];
+  }
+}
