@@ -1,0 +1,86 @@
+import { type Context, Hono, type MiddlewareHandler } from "hono";
+import { basicAuth } from "hono/basic-auth";
+import { bearerAuth } from "hono/bearer-auth";
+import { HTTPException } from "hono/http-exception";
+import { secureHeaders } from "hono/secure-headers";
+import { timingSafeEqual } from "hono/utils/buffer";
+import { readAdminToken } from "../config/access.ts";
+import { orError, unlessBroken } from "../config/env.ts";
+import { siteOn } from "../flush/flush.ts";
+import { EVERYTHING, parseScope } from "../keys.ts";
+import { messageOf } from "../log.ts";
+import { type Handler, onNetlify, type Platform } from "../platform.ts";
+import { CONTROLS, control } from "./controls.ts";
+import { problemsOf } from "./health.ts";
+import { renderPage } from "./page.ts";
+import { probeStore } from "./probe.ts";
+import { readStatus } from "./status.ts";
+import { readStory } from "./story.ts";
+import { openStoreOf, readView } from "./view.ts";
+
+type Routes = { Bindings: Platform };
+
+const app = new Hono<Routes>({ strict: false });
+
+const policy = { defaultSrc: ["'none'"], styleSrc: ["'unsafe-inline'"], imgSrc: ["data:"], frameAncestors: ["'none'"] };
+app.use(secureHeaders({ contentSecurityPolicy: policy, strictTransportSecurity: false }), async (c, next) => {
+  await next();
+  c.header("cache-control", "no-store");
+});
+
+app.get("/health", async (c) => {
+  const site = siteOn(c.env);
+  const problems = problemsOf(await readView(site), site.settings, site.now());
+  if (problems.length === 0) return c.json({ status: "ok", reason: "Ticks are running and nothing is stuck." });
+  return c.json({ status: "unhealthy", reason: problems.map(({ reason }) => reason).join(" ") }, 503);
+});
+
+/** A browser repeats a Basic login by itself, for other sites' requests too, so that opens the read-only page alone. */
+const admit: MiddlewareHandler<Routes> = async (c, next) => {
+  const token = unlessBroken(orError(() => readAdminToken(c.env.env)));
+  if (!token) return c.json({ error: "The operator routes are shut. Set a valid ADMIN_TOKEN and redeploy." }, 403);
+  if (c.req.path === "/" && !/^bearer /i.test(c.req.header("authorization") ?? "")) {
+    return basicAuth({
+      realm: "Any user name; ADMIN_TOKEN as the password",
+      verifyUser: (_, typed) => timingSafeEqual(typed, token),
+    })(c, next);
+  }
+  return bearerAuth<Routes>({ token })(c, next);
+};
+app.use(admit);
+
+app.get("/", async (c) => c.html(renderPage(await readStatus(siteOn(c.env)))));
+app.get("/api/status", async (c) => c.json(await readStatus(siteOn(c.env))));
+app.get("/api/pulls/:owner/:repo/:number", async (c) => c.json(await readStory(siteOn(c.env), scopeOf(c))));
+app.post("/api/probe", async (c) => c.json(await probeStore(openStoreOf(siteOn(c.env)))));
+
+for (const action of CONTROLS) {
+  app.on("POST", [`/api/${action}`, `/api/${action}/:owner/:repo/:number?`], async (c) => {
+    // A scope sent any other way would be passed over, and the change would then reach everything.
+    if (new URL(c.req.url).search || !/^\s*(\{\s*\})?\s*$/.test(await c.req.text())) {
+      throw new HTTPException(400, { message: `Put the scope in the path: /api/${action}/OWNER/REPO/NUMBER.` });
+    }
+    return c.json(await control(siteOn(c.env), action, scopeOf(c)));
+  });
+}
+
+function scopeOf(c: Context<Routes>): string {
+  const { owner, repo, number } = c.req.param();
+  const scope = owner ? parseScope(`${owner}/${repo}${number ? `#${number}` : ""}`) : EVERYTHING;
+  if (!scope) throw new HTTPException(400, { message: "The path must end in OWNER/REPO or OWNER/REPO/NUMBER." });
+  return scope;
+}
+
+app.notFound((c) => c.json({ error: "There is no such route." }, 404));
+app.onError((error, c) => {
+  if (error instanceof HTTPException)
+    return error.res ? error.getResponse() : c.json({ error: error.message }, error.status);
+  c.env.log({ type: "problem", error: messageOf(error) });
+  return c.json({ error: messageOf(error) }, 503);
+});
+
+export const handleOperator = async (request: Request, platform: Platform): Promise<Response> =>
+  app.fetch(request, platform);
+
+/** The function that serves `/`, `/health` and `/api/*`. */
+export const operator: Handler = onNetlify(handleOperator);
