@@ -1,0 +1,82 @@
+import { createHash, randomUUID } from "node:crypto";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { MINUTE, SECOND } from "../time.ts";
+import { startLocalSite } from "./local/site.ts";
+import { print } from "./output.ts";
+import { Remote } from "./remote.ts";
+import { payloadOf, type TraceEvent } from "./simulator/event.ts";
+
+const SPEED = 40;
+const LENGTH_MS = 4 * MINUTE;
+
+/** A push with 17 suites on one pull request, and a burst of 53 events in 77 s on another. */
+function script(): TraceEvent[] {
+  const on = (pr: number): Pick<TraceEvent, "repo" | "pr" | "sha"> => ({
+    repo: "acme/widgets",
+    pr,
+    sha: createHash("sha1").update(String(pr)).digest("hex"),
+  });
+  const suite = { event: "check_suite", action: "completed", conclusion: "success" };
+  const review = { event: "pull_request_review_comment", action: "created" };
+  return [
+    { ...on(12), t: 2 * SECOND, event: "pull_request", action: "synchronize" },
+    ...Array.from({ length: 17 }, (_, index) => ({ ...on(12), ...suite, t: (8 + 2 * index) * SECOND })),
+    ...Array.from({ length: 53 }, (_, index) => ({
+      ...on(34),
+      ...(index % 6 === 0 ? review : suite),
+      t: 75 * SECOND + Math.round((index * 77 * SECOND) / 52),
+    })),
+  ];
+}
+
+export async function demo(): Promise<void> {
+  const startAt = Date.now();
+  let elapsedMs = 0;
+  let runs = 0;
+  const say = (line: string): void => print(`${new Date(elapsedMs).toISOString().slice(15, 19)}  ${line}`);
+  const env = { GITHUB_WEBHOOK_SECRET: randomUUID(), DISPATCH_REPOSITORY: "acme/automation" };
+  const directory = mkdtempSync(join(tmpdir(), "debouncer-demo-"));
+  const site = await startLocalSite({
+    env,
+    directory,
+    port: 0,
+    now: () => startAt + elapsedMs,
+    log: ({ error }) => error && say(`error: ${error}`),
+    onStandInRun({ workflow, inputs }) {
+      runs += 1;
+      say(`OUT  workflow_dispatch ${workflow} ${JSON.stringify(inputs)}`);
+    },
+  });
+
+  try {
+    print(
+      `Signed deliveries go over HTTP to the real handlers at ${site.origin}.`,
+      `GitHub is a stand-in, and the clock runs ${SPEED} times as fast.`,
+      "",
+    );
+    const remote = new Remote(site.origin, env);
+    const events = script();
+    const ticks = Array.from({ length: LENGTH_MS / MINUTE }, (_, index) => ({
+      t: (index + 1) * MINUTE,
+      event: undefined,
+    }));
+    for (const step of [...events, ...ticks].sort((a, b) => a.t - b.t)) {
+      await sleep((step.t - elapsedMs) / SPEED);
+      elapsedMs = step.t;
+      if (step.event !== undefined) {
+        const { code, status, keys, reason } = await remote.deliver(step.event, JSON.stringify(payloadOf(step)));
+        say(`in   ${`${step.event}.${step.action}`.padEnd(36)} ${code} ${status} ${keys?.join(" ") ?? reason}`);
+      } else {
+        say("tick");
+        await site.tick();
+      }
+    }
+    print("", `${events.length} deliveries went in, and ${runs} runs came out.`);
+  } finally {
+    site.close();
+    rmSync(directory, { recursive: true, force: true });
+  }
+}

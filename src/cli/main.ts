@@ -1,0 +1,114 @@
+#!/usr/bin/env node
+import { Command, CommanderError, Option } from "commander";
+import { EXIT, printError } from "./output.ts";
+
+// Each command is imported when it runs, so that none pays for another's libraries.
+
+const program = new Command("debouncer")
+  .description("Turns bursts of GitHub webhooks into one workflow run per pull request.")
+  .showHelpAfterError("Add --help for usage.")
+  .exitOverride()
+  .addHelpText(
+    "afterAll",
+    `
+Settings come from the environment, then from .env in this folder.
+Exit codes: 0 all is well; 1 the answer is bad news; 2 there is no answer (usage, settings, token or network).`,
+  );
+
+const json = new Option("--json", "print JSON");
+const url = new Option("--url <site>", "the site (default: DEBOUNCER_URL, or else the local one)");
+const SCOPE = "owner/repo, owner/repo#12 or a pull request's URL (default: everything)";
+
+function command(name: string, description: string, example: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .addHelpText("after", `\nExample:\n  debouncer ${name} ${example}`.trimEnd());
+}
+
+command("demo", "watch two bursts become two runs; needs no set-up", "").action(async () =>
+  (await import("./demo.ts")).demo(),
+);
+
+command("init", "write a Netlify site into this folder, overwriting nothing", "").action(async () =>
+  (await import("./init.ts")).init(),
+);
+
+command("serve", "run the site on loopback, with its schedule and a store on disk", "--port 8888")
+  .option("--port <number>", "the port (default: PORT, or else 8888)")
+  .action(async (options) => (await import("./serve.ts")).serve(options));
+
+command("send", "sign a payload with GITHUB_WEBHOOK_SECRET and deliver it", "pull_request.opened.json")
+  .argument("<file>", "a JSON payload")
+  .option("--event <name>", "the event (default: the file's name, up to its first dot)")
+  .addOption(url)
+  .addOption(json)
+  .action(async (file, options) => (await import("./send.ts")).send(file, options));
+
+command(
+  "status",
+  "show health, what is waiting and recent dispatches; needs ADMIN_TOKEN",
+  "--url https://example.netlify.app",
+)
+  .addOption(url)
+  .addOption(json)
+  .action(async (options) => (await import("./status.ts")).status(options));
+
+command("why", "say why a pull request has not refreshed; needs ADMIN_TOKEN", "acme/widgets#12")
+  .argument("<pull>", "owner/repo#12, or the pull request's URL")
+  .addOption(url)
+  .addOption(json)
+  .action(async (pull, options) => (await import("./why.ts")).why(pull, options));
+
+for (const [action, description] of [
+  ["pause", "stop dispatching, and keep recording"],
+  ["resume", "lift the pauses in a scope, and catch up"],
+  ["flush", "dispatch what is waiting now, unless it is paused or rate-limited"],
+] as const) {
+  command(action, `${description}; needs ADMIN_TOKEN`, "acme/widgets")
+    .argument("[scope]", SCOPE)
+    .addOption(url)
+    .addOption(json)
+    .action(async (scope, options) => (await import("./control.ts")).control(action, scope, options));
+}
+
+command(
+  "doctor",
+  "check the settings, GitHub and the site, and name each fix; starts no run",
+  "--url https://example.netlify.app",
+)
+  .option("--repo <owner/name>", "a repository whose events should count, to check too")
+  .addOption(url)
+  .addOption(json)
+  .action(async (options) => (await import("./doctor.ts")).doctor(options));
+
+command(
+  "redeliver",
+  "ask GitHub to resend each delivery of the last 3 days that never succeeded",
+  "--org acme --hook 12345 --dry-run",
+)
+  .addOption(new Option("--org <name>", "an organisation's hook (default: the App's)").conflicts("repo"))
+  .option("--repo <owner/name>", "a repository's hook")
+  .option("--hook <id>", "the hook's id, which ends the URL of its settings page")
+  .option("--dry-run", "list them, and ask for nothing")
+  .addOption(json)
+  .action(async (options) => (await import("./redeliver.ts")).redeliver(options));
+
+command(
+  "simulate",
+  "replay traffic, and compare debouncing policies on it",
+  "--repo acme/widgets --days 7 --svg saving.svg",
+)
+  .argument("[file]", "a trace, or the webhook's log as pasted from Netlify; - for standard input")
+  .option("--repo <owner/name>", "build the trace from this repository's workflow runs")
+  .option("--days <number>", "how far back --repo reads", "7")
+  .option("--svg <file>", "also draw runs against delay")
+  .addOption(json)
+  .action(async (file, options) => (await import("./simulate.ts")).simulate(file, options));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError)) printError(error, process.argv.includes("--json"));
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : EXIT.noAnswer;
+}

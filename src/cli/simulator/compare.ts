@@ -1,0 +1,84 @@
+import type { Env } from "../../config/env.ts";
+import { HOUR, SECOND } from "../../time.ts";
+import { BASELINES, replayBaseline } from "./baselines.ts";
+import { monthlyCredits } from "./credits.ts";
+import type { TraceEvent } from "./event.ts";
+import { replay } from "./replay.ts";
+import type { Replay } from "./runners.ts";
+import { countBelow, type Traffic, trafficOf } from "./traffic.ts";
+
+const CHECKS: Env = { DEBOUNCE_WAIT_FOR_CHECKS: "true" };
+const OURS: { name: string; settings: Env }[] = [
+  { name: "Debouncer, defaults", settings: {} },
+  { name: "Wait for checks", settings: CHECKS },
+  { name: "Wait for checks, 5 s quiet", settings: { ...CHECKS, DEBOUNCE_QUIET_SECONDS: "5" } },
+  { name: "Batching", settings: { DISPATCH_BATCH: "true" } },
+];
+
+export interface Score {
+  name: string;
+  /** What to set. Null for a policy that is not this product's. */
+  settings: Env | null;
+  runs: number;
+  /** The share of one run per event that is saved. */
+  removed: number;
+  cancelled: number;
+  /** From a piece of news to the next dispatch of its pull request. */
+  medianDelaySeconds: number;
+  p95DelaySeconds: number;
+  /** News that no dispatch follows, and that the delays therefore leave out. */
+  missed: number;
+  creditsPerMonth: number;
+}
+
+export interface Comparison {
+  events: number;
+  news: number;
+  spanMs: number;
+  policies: Score[];
+}
+
+export async function compare(events: readonly TraceEvent[]): Promise<Comparison> {
+  const traffic = trafficOf(events);
+  const { happenings } = traffic;
+  const [first, last] = [happenings[0], happenings.at(-1)];
+  if (!first || !last) throw new Error("The input holds no event that would start a run.");
+  const spanMs = last.at - first.at;
+
+  const policies = BASELINES.map((baseline) =>
+    score(baseline.name, null, replayBaseline(traffic, baseline), traffic, spanMs),
+  );
+  for (const { name, settings } of OURS)
+    policies.push(score(name, settings, await replay(traffic, settings), traffic, spanMs));
+  return { events: happenings.length, news: happenings.filter(({ isNews }) => isNews).length, spanMs, policies };
+}
+
+export const percentile = (sorted: ArrayLike<number>, share: number): number =>
+  sorted[Math.ceil(share * sorted.length) - 1] ?? 0;
+
+function score(name: string, settings: Env | null, result: Replay, { happenings }: Traffic, spanMs: number): Score {
+  const delays: number[] = [];
+  let missed = 0;
+  for (const { at, key, isNews } of happenings) {
+    if (!isNews) continue;
+    const times = result.refreshes.get(key) ?? [];
+    const refreshedAt = times[countBelow(times, at)];
+    if (refreshedAt === undefined) missed += 1;
+    else delays.push((refreshedAt - at) / SECOND);
+  }
+  const sorted = Float64Array.from(delays).sort();
+  const runs = result.runners.startsAt.length;
+  const deliveries = happenings.length;
+  return {
+    name,
+    settings,
+    runs,
+    removed: 1 - runs / deliveries,
+    cancelled: result.runners.cancelled,
+    medianDelaySeconds: percentile(sorted, 0.5),
+    p95DelaySeconds: percentile(sorted, 0.95),
+    missed,
+    // A single burst says little about a month, so it is taken for an hour's traffic.
+    creditsPerMonth: Math.round(monthlyCredits({ ...result, runs, deliveries, spanMs: Math.max(spanMs, HOUR) })),
+  };
+}

@@ -1,0 +1,29 @@
+import { isoTime } from "../../time.ts";
+
+/** One line of a trace. It names a pull request, a commit, or both. */
+export interface TraceEvent {
+  t: number;
+  event: string;
+  action?: string | undefined;
+  repo: string;
+  pr?: number | undefined;
+  sha?: string | undefined;
+  /** When a suite began. */
+  startedAt?: number | undefined;
+  conclusion?: string | undefined;
+}
+
+export const isCi = ({ event }: TraceEvent): boolean => event === "check_suite" || event === "status";
+
+/** The least of a webhook payload that says what a trace event says. */
+export function payloadOf({ t, event, action, repo, pr, sha, conclusion = "success" }: TraceEvent): object {
+  const repository = { id: 1, full_name: repo, default_branch: "main" };
+  const base = { repo: { id: 1 } };
+  if (event === "status") return { repository, sha, state: conclusion };
+  if (event === "issue_comment") return { repository, action, issue: { number: pr, pull_request: {} } };
+  if (event === "check_suite") {
+    const check_suite = { head_sha: sha, conclusion, pull_requests: pr ? [{ number: pr, base }] : [] };
+    return { repository, action: action ?? "completed", check_suite };
+  }
+  return { repository, action, pull_request: { number: pr, updated_at: isoTime(t), head: { ...base, sha }, base } };
+}

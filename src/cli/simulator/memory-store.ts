@@ -1,0 +1,36 @@
+import type { Kind, Listing, Metadata, Store, Stored } from "../../store/store.ts";
+
+/** A store for one caller at a time. It keeps documents as objects, so that a tick costs microseconds. */
+export class MemoryStore implements Store {
+  readonly #blobs = new Map<string, Stored<unknown> & { key: string }>();
+  #writes = 0;
+
+  async read<T>(key: string, _kind: Kind<T>): Promise<Stored<T> | undefined> {
+    // A key is only ever read as the kind that it was written as.
+    return this.#blobs.get(key) as Stored<T> | undefined;
+  }
+
+  /** Metadata only saves a download, and here there is none. */
+  async readMetadata(): Promise<Metadata> {
+    return {};
+  }
+
+  async write<T>(key: string, _kind: Kind<T>, value: T): Promise<string> {
+    return this.put(key, value);
+  }
+
+  put(key: string, value: unknown): string {
+    this.#writes += 1;
+    const etag = String(this.#writes);
+    this.#blobs.set(key, { key, value, etag });
+    return etag;
+  }
+
+  async list(prefix: string): Promise<Listing> {
+    return { blobs: [...this.#blobs.values()].filter(({ key }) => key.startsWith(prefix)), complete: true };
+  }
+
+  async delete(key: string): Promise<void> {
+    this.#blobs.delete(key);
+  }
+}
