@@ -1,4 +1,5 @@
 import { writeFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
 import { readCredentials } from "../config/credentials.ts";
 import { hasCredentials } from "../config/intake.ts";
 import { DAY, duration } from "../time.ts";
@@ -21,6 +22,8 @@ interface Options extends OutputOptions {
 
 export async function simulate(file: string | undefined, options: Options): Promise<void> {
   if (Boolean(file) === Boolean(options.repo)) throw new Error("Give either a file or --repo owner/name.");
+  // With memory to spare, V8 lets the heap grow to four times what is live before it collects.
+  setFlagsFromString("--heap-growing-percent=50");
   const events = file ? parseTrace(readText(file === "-" ? 0 : file)) : await download(options);
   const comparison = await compare(events);
   if (options.svg) writeFileSync(options.svg, renderSvg(comparison));

@@ -21,12 +21,12 @@ export function changesSince(feed: Feed, since: string | undefined, sees: Allowl
   if (
     from?.epoch !== feed.epoch ||
     from.version > feed.counter ||
-    Object.entries(feed.swept).some(([repo, version]) => version > from.version && sees(repo))
+    [...feed.swept].some(([repo, version]) => version > from.version && sees(repo))
   ) {
     return { cursor, entities: [], expired: true };
   }
 
-  const changed = Object.entries(feed.rows)
+  const changed = [...feed.rows]
     .filter(([entity, { version }]) => version > from.version && sees(repoOfEntity(entity)))
     .sort(([, a], [, b]) => a.version - b.version);
   const entities = changed.slice(0, PAGE_SIZE).map(([entity]) => entity);

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import * as v from "valibot";
 import { forgetSwept, isClosed, parseMarkKey } from "../store/marks.ts";
 import { bareEtag, type Listing, type Store } from "../store/store.ts";
+import { Table, tableOf } from "../store/table.ts";
 import { type Shared, type Snapshot, update } from "../store/update.ts";
 import { MINUTE } from "../time.ts";
 import { entitiesOf, repoOfEntity } from "./entities.ts";
@@ -15,11 +16,11 @@ const Feed = v.object({
   epochAt: v.number(),
   /** The highest version given out. No two rows share one. */
   counter: v.number(),
-  rows: v.record(v.string(), v.object({ version: v.number(), changedAt: v.number() })),
+  rows: tableOf(v.object({ version: v.number(), changedAt: v.number() })),
   /** The highest version swept, by repository. A cursor below it has missed a row. */
-  swept: v.record(v.string(), v.number()),
+  swept: tableOf(v.number()),
   /** The etag at which each mark was folded in. */
-  seen: v.record(v.string(), v.string()),
+  seen: tableOf(v.string()),
   /** Every change acknowledged before this time has a version. */
   foldedAt: v.number(),
 });
@@ -29,7 +30,16 @@ export type Feed = v.InferOutput<typeof Feed>;
 export const FEED: Shared<Feed> = {
   key: "feed",
   schema: Feed,
-  empty: () => ({ revision: "", epoch: "", epochAt: 0, counter: 0, rows: {}, swept: {}, seen: {}, foldedAt: 0 }),
+  empty: () => ({
+    revision: "",
+    epoch: "",
+    epochAt: 0,
+    counter: 0,
+    rows: new Table(),
+    swept: new Table(),
+    seen: new Table(),
+    foldedAt: 0,
+  }),
 };
 
 export interface Look {
@@ -55,11 +65,11 @@ function foldListing(feed: Feed, { listing, listedAt, gapAt = 0 }: Look, now: nu
   const overtaken = listedAt < feed.foldedAt && feed.foldedAt <= now;
   const counterBefore = feed.counter;
   for (const { key, etag } of listing.blobs) {
-    if (feed.seen[key] === bareEtag(etag) || (overtaken && !isClosed(key, now))) continue;
+    if (feed.seen.get(key) === bareEtag(etag) || (overtaken && !isClosed(key, now))) continue;
     const name = parseMarkKey(key);
     if (!name) continue;
-    feed.seen[key] = bareEtag(etag);
-    for (const entity of entitiesOf(name)) feed.rows[entity] = { version: ++feed.counter, changedAt: now };
+    feed.seen.set(key, bareEtag(etag));
+    for (const entity of entitiesOf(name)) feed.rows.set(entity, { version: ++feed.counter, changedAt: now });
   }
   const swept = sweepRows(feed, now);
   if (listing.complete && !overtaken) {
@@ -70,11 +80,11 @@ function foldListing(feed: Feed, { listing, listedAt, gapAt = 0 }: Look, now: nu
 }
 
 function sweepRows(feed: Feed, now: number): boolean {
-  const old = Object.entries(feed.rows).filter(([, { changedAt }]) => now - changedAt > ROWS_KEPT_MS);
+  const old = [...feed.rows].filter(([, { changedAt }]) => now - changedAt > ROWS_KEPT_MS);
   for (const [entity, { version }] of old) {
     const repo = repoOfEntity(entity);
-    feed.swept[repo] = Math.max(feed.swept[repo] ?? 0, version);
-    delete feed.rows[entity];
+    feed.swept.set(repo, Math.max(feed.swept.get(repo) ?? 0, version));
+    feed.rows.delete(entity);
   }
   return old.length > 0;
 }

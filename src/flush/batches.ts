@@ -1,11 +1,10 @@
-import pMap from "p-map";
 import type { Inputs } from "../config/inputs.ts";
 import type { Target } from "../github/actions.ts";
 import { SECOND } from "../time.ts";
 import type { Sent } from "./entry.ts";
 import { type Due, runAhead } from "./policy.ts";
 import { inputsOf, targetOf } from "./request.ts";
-import { GITHUB_CONCURRENCY, type Round } from "./round.ts";
+import type { Round } from "./round.ts";
 
 /** A job matrix takes 256 jobs, and a dispatch 65,535 characters of inputs. */
 const MAX_TARGETS = 256;
@@ -18,7 +17,7 @@ const bytesOf = (inputs: Inputs): number => Buffer.byteLength(JSON.stringify(inp
 const EMPTY_BYTES = bytesOf(batchInputs([]));
 
 /** Sends each target one dispatch for its due entries. One a tick, because the one just sent is waiting for a runner. */
-export async function sendBatches(round: Round, queue: Due[], lastBatches: Record<string, Sent>): Promise<void> {
+export async function sendBatches(round: Round, queue: Due[], lastBatches: ReadonlyMap<string, Sent>): Promise<void> {
   const groups = new Map<string, { target: Target; dues: Due[] }>();
   for (const due of queue) {
     const target = targetOf(due.entry, round.tools.settings);
@@ -26,11 +25,8 @@ export async function sendBatches(round: Round, queue: Due[], lastBatches: Recor
     group.dues.push(due);
     groups.set(target.repo, group);
   }
-  // A batch's own look-ups run side by side, so the batches go one by one when there are look-ups to make.
-  const concurrency = round.tools.settings.waitForChecks ? 1 : GITHUB_CONCURRENCY;
-  await pMap(groups.values(), ({ target, dues }) => sendBatch(round, target, dues, lastBatches[target.repo]), {
-    concurrency,
-  });
+  // One by one, because a batch's own look-ups run side by side.
+  for (const { target, dues } of groups.values()) await sendBatch(round, target, dues, lastBatches.get(target.repo));
 }
 
 async function sendBatch(round: Round, target: Target, dues: Due[], last: Sent | undefined): Promise<void> {
@@ -45,7 +41,7 @@ async function sendBatch(round: Round, target: Target, dues: Due[], last: Sent |
   let full = false;
 
   async function gather(due: Due): Promise<void> {
-    if (full || !round.isOpen(covers.length > 0 ? GATHER_MARGIN_MS : 0) || !(await round.clears(due))) return;
+    if (!(await round.clears(due))) return;
     const inputs = inputsOf(due.entry, settings);
     bytes += bytesOf(batchInputs([inputs])) - EMPTY_BYTES + ",".length;
     full ||= covers.length === MAX_TARGETS || (bytes > MAX_INPUT_BYTES && covers.length > 0);
@@ -54,6 +50,6 @@ async function sendBatch(round: Round, target: Target, dues: Due[], last: Sent |
     targets.push(inputs);
   }
 
-  await pMap(dues, gather, { concurrency: GITHUB_CONCURRENCY });
+  await round.workThrough(dues, gather, () => full || (covers.length > 0 && !round.isOpen(GATHER_MARGIN_MS)));
   if (covers.length > 0) await round.dispatch(target, covers, batchInputs(targets));
 }

@@ -21,7 +21,7 @@ export const isLeasedToOther = ({ lease }: Ledger, id: string, now: number): boo
 /** Applies the flushes that operators asked for. It runs after the fold, so that they cover the latest events. */
 export function applyFlushes(ledger: Ledger, now: number): boolean {
   if (ledger.flushes.length === 0) return false;
-  for (const [key, { wait }] of Object.entries(ledger.pending)) {
+  for (const [key, { wait }] of ledger.pending) {
     if (ledger.flushes.some((scope) => inScope(key, scope))) wait.flushedAt = now;
   }
   ledger.flushes = [];

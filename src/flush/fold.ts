@@ -20,8 +20,8 @@ export function fold(ledger: Ledger, unseen: readonly Mark[], settings: SiteSett
     const { key, name, body, etag, replaces } = mark;
     const admitted = body.unscreened ? settings.allowed?.(name.repo) : true;
     // Another tick got there first, or the allowlist that must screen the mark is still broken.
-    if (ledger.seen[key] !== replaces || admitted === undefined) continue;
-    ledger.seen[key] = etag;
+    if (ledger.seen.get(key) !== replaces || admitted === undefined) continue;
+    ledger.seen.set(key, etag);
     if (admitted) marks.push(mark);
     else lines.push({ type: "skip", id: body.deliveryId, reason: `${name.repo} is not in ALLOWED_REPOSITORIES` });
   }
@@ -39,13 +39,13 @@ function learnHead(ledger: Ledger, { name, body }: Mark, now: number, lines: Log
   const [number] = name.ids;
   if (!body.head || !name.sha || number === undefined) return;
   const key = pullKey(name.repo, number);
-  const entry = ledger.pending[key] ?? ledger.settled[key];
+  const entry = ledger.pending.get(key) ?? ledger.settled.get(key);
   if (ledger.heads.learn(key, name.sha, body.head, now) && entry) entry.failedSha = undefined;
 
   const commit = commitKey(name.repo, name.sha);
-  const orphan = ledger.pending[commit];
+  const orphan = ledger.pending.get(commit);
   if (!orphan) return;
-  delete ledger.pending[commit];
+  ledger.pending.delete(commit);
   const { wait } = raise(ledger, key, { ...orphan, ...orphan.wait }, now);
   wait.firstEventAt = Math.min(wait.firstEventAt, orphan.wait.firstEventAt);
   wait.sinceAt = Math.min(wait.sinceAt, orphan.wait.sinceAt);
@@ -81,7 +81,8 @@ function foldChecks(ledger: Ledger, mark: Mark, waitForChecks: boolean, now: num
       lines.push({ type: "skip", key, id, reason: `${sha} is no longer the head` });
       continue;
     }
-    const firstFailure = effect.endsWith("failed") && (ledger.pending[key] ?? ledger.settled[key])?.failedSha !== sha;
+    const firstFailure =
+      effect.endsWith("failed") && (ledger.pending.get(key) ?? ledger.settled.get(key))?.failedSha !== sha;
     const entry = raise(
       ledger,
       key,
@@ -102,8 +103,8 @@ function causeOf({ name, body }: Mark, { news, sha, mayBeEcho }: Pick<Cause, "ne
 function raise(ledger: Ledger, key: string, cause: Cause, now: number): PendingEntry {
   const at = Math.min(cause.lastEventAt, now);
   const { news, bot, mayBeEcho } = cause;
-  const pending = ledger.pending[key];
-  const before = pending ?? ledger.settled[key];
+  const pending = ledger.pending.get(key);
+  const before = pending ?? ledger.settled.get(key);
   const wait: Wait = pending?.wait ?? {
     firstEventAt: at,
     sinceAt: Math.min(at, now - UNSEEN_FOR_MS),
@@ -129,7 +130,7 @@ function raise(ledger: Ledger, key: string, cause: Cause, now: number): PendingE
     streak: before?.streak,
     wait,
   };
-  delete ledger.settled[key];
-  ledger.pending[key] = entry;
+  ledger.settled.delete(key);
+  ledger.pending.set(key, entry);
   return entry;
 }

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { FORMAT, type Metadata } from "../store/store.ts";
+import { Table, tableOf } from "../store/table.ts";
 import type { Shared } from "../store/update.ts";
 import { DAY } from "../time.ts";
 import { Entry, PendingEntry, Sent } from "./entry.ts";
@@ -10,11 +11,11 @@ const At = v.number();
 const Ledger = v.object({
   revision: v.string(),
   /** A key is in `pending` or in `settled`, never in both. */
-  pending: v.record(v.string(), PendingEntry),
-  settled: v.record(v.string(), Entry),
+  pending: tableOf(PendingEntry),
+  settled: tableOf(Entry),
   heads: StoredHeads,
   /** The etag at which each mark was folded in. */
-  seen: v.record(v.string(), v.string()),
+  seen: tableOf(v.string()),
 
   /** While a tick holds the lease, no other tick changes the entries. */
   lease: v.optional(v.object({ id: v.string(), untilAt: At })),
@@ -22,7 +23,7 @@ const Ledger = v.object({
   budget: v.object({ sinceAt: At, used: v.number() }),
   rateLimit: v.optional(v.object({ untilAt: At, error: v.string() })),
   /** The last batch, by the repository that runs it. */
-  batches: v.record(v.string(), Sent),
+  batches: tableOf(Sent),
   /** The dispatching App's login, without "[bot]". */
   appSlug: v.optional(v.string()),
 
@@ -44,19 +45,17 @@ const Ledger = v.object({
 
 export type Ledger = v.InferOutput<typeof Ledger>;
 
-const isEmpty = (record: object): boolean => Object.keys(record).length === 0;
-
 export const LEDGER: Shared<Ledger> = {
   key: "ledger",
   schema: Ledger,
   empty: () => ({
     revision: "",
-    pending: {},
-    settled: {},
+    pending: new Table(),
+    settled: new Table(),
     heads: new Heads(),
-    seen: {},
+    seen: new Table(),
     budget: { sinceAt: 0, used: 0 },
-    batches: {},
+    batches: new Table(),
     paused: [],
     resumedAt: 0,
     flushes: [],
@@ -67,7 +66,7 @@ export const LEDGER: Shared<Ledger> = {
   }),
   metadata: ({ pending, seen, flushes, tidiedAt }) => ({
     format: FORMAT,
-    idleUntilAt: isEmpty(pending) && isEmpty(seen) && isEmpty(flushes) ? tidiedAt + DAY : 0,
+    idleUntilAt: pending.size + seen.size + flushes.length === 0 ? tidiedAt + DAY : 0,
   }),
 };
 

@@ -29,6 +29,9 @@ export interface Due {
 /** 1, 2, 4, 8 and 16 minutes, then 30. */
 export const backOffMs = (step: number): number => Math.min(2 ** (step - 1), 30) * MINUTE - TICK_JITTER_MS;
 
+const later = (standing: Standing, why: Why, dueAt: number): Standing =>
+  dueAt > standing.dueAt ? { why, dueAt } : standing;
+
 export function standingOf(entry: PendingEntry, policy: Policy): Standing {
   const { wait, lastEventAt, lastSent } = entry;
   if (wait.flushedAt !== undefined) return { why: "flush", dueAt: wait.flushedAt };
@@ -37,14 +40,12 @@ export function standingOf(entry: PendingEntry, policy: Policy): Standing {
   // Without the cap, a pull request that never goes quiet would never be refreshed.
   const capAt = Math.max(wait.sinceAt + policy.maxWaitMs, wait.firstEventAt + policy.quietMs);
   let standing: Standing = quietAt <= capAt ? { why: "quiet", dueAt: quietAt } : { why: "max-wait", dueAt: capAt };
-  const notBefore = (why: Why, dueAt: number): void => {
-    if (dueAt > standing.dueAt) standing = { why, dueAt };
-  };
-  if (policy.waitForChecks && wait.hold?.through === lastEventAt) notBefore("hold", wait.hold.sinceAt + HOLD_MS);
+  if (policy.waitForChecks && wait.hold?.through === lastEventAt)
+    standing = later(standing, "hold", wait.hold.sinceAt + HOLD_MS);
   const streak = streakBehind(entry);
-  if (lastSent && streak >= LOOP_STREAK) notBefore("loop", lastSent.at + backOffMs(streak - LOOP_STREAK + 3));
-  if (wait.failure) notBefore("retry", wait.failure.retryAt);
-  return standing;
+  if (lastSent && streak >= LOOP_STREAK)
+    standing = later(standing, "loop", lastSent.at + backOffMs(streak - LOOP_STREAK + 3));
+  return wait.failure ? later(standing, "retry", wait.failure.retryAt) : standing;
 }
 
 /** The length of the run of bot-only refreshes that this wait would continue. */
@@ -75,23 +76,20 @@ export function pauseFinder({ paused }: Ledger): (key: string) => string | undef
 /** What is due, oldest first, with repositories taking turns so that a busy one cannot starve the rest. */
 export function chooseDue(ledger: Ledger, policy: Policy, now: number): Due[] {
   const pauseOver = pauseFinder(ledger);
-  const due: Due[] = [];
-  for (const [key, entry] of Object.entries(ledger.pending)) {
+  const due: (Due & { queuedAt: number; turn: number })[] = [];
+  for (const [key, entry] of ledger.pending) {
     const { why, dueAt } = standingOf(entry, policy);
-    if (dueAt <= now && !pauseOver(key)) due.push({ key, entry, why });
+    if (dueAt <= now && !pauseOver(key)) due.push({ key, entry, why, queuedAt: queuedAt(entry), turn: 0 });
   }
   if (due.length < 2) return due;
+  due.sort((a, b) => a.queuedAt - b.queuedAt);
 
   const turnsTaken = new Map<string, number>();
-  return due
-    .sort((a, b) => queuedAt(a.entry) - queuedAt(b.entry))
-    .map((each) => {
-      const turn = turnsTaken.get(each.entry.repository) ?? 0;
-      turnsTaken.set(each.entry.repository, turn + 1);
-      return { each, turn };
-    })
-    .sort((a, b) => a.turn - b.turn)
-    .map(({ each }) => each);
+  for (const each of due) {
+    each.turn = turnsTaken.get(each.entry.repository) ?? 0;
+    turnsTaken.set(each.entry.repository, each.turn + 1);
+  }
+  return due.sort((a, b) => a.turn - b.turn);
 }
 
 /** An entry that has had its turn, and could not use it, goes to the back. A flushed one goes to the front. */

@@ -12,11 +12,12 @@ import {
 import type { RateLimited } from "../github/failure.ts";
 import { repoOf } from "../keys.ts";
 import type { Log } from "../log.ts";
+import { sideBySide } from "../side-by-side.ts";
 import type { Due } from "./policy.ts";
 import { isUnconditional, mayHold, runAhead } from "./policy.ts";
 
 /** GitHub asks for little concurrency. This much sends a minute's dispatches in about 5 s. */
-export const GITHUB_CONCURRENCY = 4;
+const GITHUB_CONCURRENCY = 4;
 /** With runners stalled, asking after every waiting run each minute would use up the hour's requests. */
 const MAX_STILL_WAITING = 10;
 
@@ -60,6 +61,11 @@ export class Round {
   /** Whether a dispatch could still start this long from now. */
   isOpen(inMs = 0): boolean {
     return this.#allowance > 0 && !this.rateLimit && this.tools.now() + inMs < this.#lastStartAt;
+  }
+
+  /** Works through a queue side by side, until no more dispatches can start or `isDone` says so. */
+  workThrough(queue: Due[], work: (due: Due) => Promise<void>, isDone?: () => boolean): Promise<void> {
+    return sideBySide(queue, GITHUB_CONCURRENCY, work, () => !this.isOpen() || isDone?.() === true);
   }
 
   /** Asks GitHub whether a due entry should wait after all. Whatever cannot be read lets it through. */

@@ -18,7 +18,7 @@ export const loopAdvice = (login: string, count: number): string =>
  */
 export function settle(ledger: Ledger, claim: Claim, round: Round, tickAt: number): LogLine[] {
   const lines: LogLine[] = [];
-  const entriesOf = (dues: Due[]): PendingEntry[] => dues.flatMap(({ key }) => ledger.pending[key] ?? []);
+  const entriesOf = (dues: Due[]): PendingEntry[] => dues.flatMap(({ key }) => ledger.pending.get(key) ?? []);
 
   ledger.lease = undefined;
   ledger.budget.used -= claim.allowance - round.dispatches.length;
@@ -56,7 +56,7 @@ export function settle(ledger: Ledger, claim: Claim, round: Round, tickAt: numbe
 
 function recordSent(ledger: Ledger, { target, covers }: Dispatch, sent: Sent, round: Round, lines: LogLine[]): void {
   const { batch, dryRun } = round.tools.settings;
-  if (batch) ledger.batches[target.repo] = sent;
+  if (batch) ledger.batches.set(target.repo, sent);
   const hour = hourOf(ledger, sent.at);
   hour.dispatches += 1;
   for (const { key, entry, why } of covers) {
@@ -76,8 +76,8 @@ function recordSent(ledger: Ledger, { target, covers }: Dispatch, sent: Sent, ro
 function close(ledger: Ledger, key: string, covered: PendingEntry, last: Pick<Entry, "lastSent" | "streak">): void {
   const { repository, number, failedSha, event, deliveryId, lastEventAt } = covered;
   const { lastSent, streak } = last;
-  delete ledger.pending[key];
-  ledger.settled[key] = {
+  ledger.pending.delete(key);
+  ledger.settled.set(key, {
     repository,
     number,
     failedSha,
@@ -87,7 +87,7 @@ function close(ledger: Ledger, key: string, covered: PendingEntry, last: Pick<En
     lastDispatchAt: lastEventAt,
     lastSent,
     streak,
-  };
+  });
 }
 
 function hourOf(ledger: Ledger, at: number): Ledger["hours"][number] {

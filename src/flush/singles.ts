@@ -1,7 +1,6 @@
-import pMap from "p-map";
 import type { Due } from "./policy.ts";
 import { inputsOf, targetOf } from "./request.ts";
-import { GITHUB_CONCURRENCY, type Round } from "./round.ts";
+import type { Round } from "./round.ts";
 
 /**
  * Until a workflow has accepted a dispatch in this tick, it gets one at a time, and only so many failures. Retries
@@ -21,7 +20,6 @@ export async function sendSingles(round: Round, queue: Due[]): Promise<void> {
   const probes = new Map<string, Probe>();
 
   async function send(due: Due): Promise<void> {
-    if (!round.isOpen()) return;
     const target = targetOf(due.entry, settings);
     const probe = probes.get(target.repo) ?? { accepted: false, failures: { first: 0, retry: 0 } };
     probes.set(target.repo, probe);
@@ -39,5 +37,5 @@ export async function sendSingles(round: Round, queue: Due[]): Promise<void> {
     await probe.inFlight;
   }
 
-  await pMap(queue, send, { concurrency: GITHUB_CONCURRENCY });
+  await round.workThrough(queue, send);
 }

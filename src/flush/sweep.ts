@@ -1,4 +1,4 @@
-import pMap from "p-map";
+import { sideBySide } from "../side-by-side.ts";
 import { isClosed } from "../store/marks.ts";
 import type { Listed, Store } from "../store/store.ts";
 import type { Ledger } from "./ledger.ts";
@@ -15,10 +15,14 @@ export const sweepable = (committed: Ledger, listed: Listed[], now: number): str
 
 /** Returns how many went. The rest are still listed for the next tick. */
 export async function sweep(store: Store, keys: string[]): Promise<number> {
-  const remove = (key: string): Promise<boolean> =>
+  let swept = 0;
+  await sideBySide(keys, STORE_CONCURRENCY, (key) =>
     store.delete(key).then(
-      () => true,
-      () => false,
-    );
-  return (await pMap(keys, remove, { concurrency: STORE_CONCURRENCY })).filter(Boolean).length;
+      () => {
+        swept += 1;
+      },
+      () => {},
+    ),
+  );
+  return swept;
 }

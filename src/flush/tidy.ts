@@ -7,9 +7,10 @@ const MAX_PULLS = 20_000;
 /** GitHub lets a run be approved or run again for 30 days, and its suite must still find its pull request. */
 const OPEN_PULL_KEPT_MS = 30 * DAY;
 
-/** Forgets old records, at most once an hour. It never touches what is pending. */
+/** Forgets old records once a day, and sooner when there are a quarter too many. It never touches what is pending. */
 export function tidy(ledger: Ledger, now: number): boolean {
-  if (Math.abs(now - ledger.tidiedAt) < HOUR) return false;
+  const crowded = ledger.settled.size > 1.25 * MAX_SETTLED || ledger.heads.pulls.size > 1.25 * MAX_PULLS;
+  if (!crowded && Math.abs(now - ledger.tidiedAt) < DAY) return false;
   ledger.tidiedAt = now;
   expire(ledger.settled, now, MAX_SETTLED, (entry) => (entry.lastSent?.at ?? entry.lastEventAt) + DAY);
   expire(ledger.heads.pulls, now, MAX_PULLS, (pull) => pull.seenAt + (pull.closed ? DAY : OPEN_PULL_KEPT_MS));
@@ -18,11 +19,10 @@ export function tidy(ledger: Ledger, now: number): boolean {
 }
 
 /** Drops what has expired, and then whatever would expire soonest until `most` are left. */
-function expire<T>(records: Record<string, T>, now: number, most: number, expiresAt: (record: T) => number): void {
-  const entries = Object.entries(records);
-  const times = entries.length > most ? Float64Array.from(entries, ([, record]) => expiresAt(record)).sort() : [];
-  const cutAt = Math.max(now, times.at(-most) ?? now);
-  for (const [key, record] of entries) {
-    if (expiresAt(record) < cutAt) delete records[key];
-  }
+function expire<T>(records: Map<string, T>, now: number, most: number, expiresAt: (record: T) => number): void {
+  const times = records.size > most ? Float64Array.from(records.values(), expiresAt).sort() : [];
+  const cutAt = Math.max(now, times.at(-most - 1) ?? now);
+  records.forEach((record, key) => {
+    if (expiresAt(record) <= cutAt) records.delete(key);
+  });
 }

@@ -1,5 +1,5 @@
-import pMap from "p-map";
 import { messageOf } from "../log.ts";
+import { sideBySide } from "../side-by-side.ts";
 import { MARK, type MarkBody, type MarkName, parseMarkKey } from "../store/marks.ts";
 import { bareEtag, type Listed, type Store, UnreadableError } from "../store/store.ts";
 import type { Ledger } from "./ledger.ts";
@@ -25,13 +25,12 @@ export interface Unseen {
 
 export const isFeedOnlyMark = (key: string): boolean => key.endsWith(".none");
 
-export const isSeen = ({ seen }: Ledger, { key, etag }: Listed): boolean => seen[key] === bareEtag(etag);
+export const isSeen = ({ seen }: Ledger, { key, etag }: Listed): boolean => seen.get(key) === bareEtag(etag);
 
 /** Reads up to `limit` of the listed marks that have changed since the ledger last saw them. */
 export async function readUnseen(store: Store, ledger: Ledger, listed: Listed[], limit: number): Promise<Unseen> {
   const unseen: Unseen = { marks: [], unreadable: [] };
   const changed = listed.filter((blob) => !isFeedOnlyMark(blob.key) && !isSeen(ledger, blob)).slice(0, limit);
-  if (changed.length === 0) return unseen;
 
   async function read({ key }: Listed): Promise<void> {
     try {
@@ -40,13 +39,13 @@ export async function readUnseen(store: Store, ledger: Ledger, listed: Listed[],
       const stored = await store.read(key, MARK);
       // A lagging listing shows marks that are gone, and etags older than the one that we have seen.
       if (!stored || isSeen(ledger, { key, etag: stored.etag })) return;
-      unseen.marks.push({ key, name, body: stored.value, etag: bareEtag(stored.etag), replaces: ledger.seen[key] });
+      unseen.marks.push({ key, name, body: stored.value, etag: bareEtag(stored.etag), replaces: ledger.seen.get(key) });
     } catch (error) {
       if (error instanceof UnreadableError) unseen.unreadable.push(error.message);
       else unseen.fault = messageOf(error);
     }
   }
 
-  await pMap(changed, read, { concurrency: STORE_CONCURRENCY });
+  await sideBySide(changed, STORE_CONCURRENCY, read);
   return unseen;
 }

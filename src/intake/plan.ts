@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { IntakeSettings } from "../config/intake.ts";
 import { commitKey, pullKey } from "../keys.ts";
-import { MAX_IDS_PER_MARK, type MarkBody, type MarkName, markKey, type Subject } from "../store/marks.ts";
+import { MAX_IDS_PER_MARK, type MarkBody, markKey, type Subject } from "../store/marks.ts";
 import { judge, movesHead, RUN_EVENTS } from "./filter.ts";
 import type { Payload } from "./payload.ts";
 import { subjectOf } from "./subjects.ts";
@@ -38,12 +38,10 @@ export function planDelivery({ id, event, payload, at }: Delivery, settings: Int
   const { effect, reason } = judge(event, payload, subject, settings);
   if (effect === "none" && !settings.feed) return { keys, marks: [], reason };
 
-  const name: MarkName = { ...subject, repo, effect };
-  if (effect !== "none") {
-    // A suite's sender is whoever pushed, so a suite is nobody's own activity.
-    name.bot = event === "check_suite" ? undefined : botOf(payload);
-    name.movedAt = movesHead(event, payload) ? payload.pull_request?.updated_at : undefined;
-  }
+  const forTick = effect !== "none";
+  // A suite's sender is whoever pushed, so a suite is nobody's own activity.
+  const bot = forTick && event !== "check_suite" ? botOf(payload) : undefined;
+  const movedAt = forTick && movesHead(event, payload) ? payload.pull_request?.updated_at : undefined;
   const body: MarkBody = {
     lastEventAt: at,
     nonce: randomUUID(),
@@ -55,10 +53,11 @@ export function planDelivery({ id, event, payload, at }: Delivery, settings: Int
     context: payload.context,
     unscreened: settings.allowed ? undefined : true,
   };
-  const marks = Array.from({ length: Math.ceil(subject.ids.length / MAX_IDS_PER_MARK) || 1 }, (_, index) => {
-    const ids = subject.ids.slice(index * MAX_IDS_PER_MARK, (index + 1) * MAX_IDS_PER_MARK);
-    return { key: markKey({ ...name, ids }, at), body };
-  });
+  const marks: Plan["marks"] = [];
+  for (let from = 0; from === 0 || from < subject.ids.length; from += MAX_IDS_PER_MARK) {
+    const ids = subject.ids.slice(from, from + MAX_IDS_PER_MARK);
+    marks.push({ key: markKey({ repo, topic: subject.topic, ids, sha: subject.sha, effect, bot, movedAt }, at), body });
+  }
   return { keys, marks, reason };
 }
 

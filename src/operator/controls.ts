@@ -47,7 +47,7 @@ async function flushNow(site: Site, scope: string): Promise<Outcome> {
   const { dispatched, failed, overlapped } = await tick(site);
   if (overlapped) return { effective: true, message: `A tick is running. The next one flushes ${scopeName(scope)}.` };
   const { value: ledger } = await load(openStoreOf(site), LEDGER);
-  const left = Object.keys(ledger.pending).filter((key) => inScope(key, scope)).length;
+  const left = [...ledger.pending.keys()].filter((key) => inScope(key, scope)).length;
   const sent = `Sent ${dispatched} dispatch${dispatched === 1 ? "" : "es"}${failed > 0 ? `; ${failed} failed` : ""}.`;
   if (left === 0) return { effective: true, message: `${sent} Nothing is left waiting.` };
   return { effective: false, message: `${sent} ${left} still waiting; \`debouncer status\` says why.` };

@@ -38,7 +38,7 @@ export function problemsOf({ ledger, heartbeat, faults }: View, settings: SiteSe
   }
 
   const explain = explainer(ledger, settings.dispatch, now);
-  const active = Object.entries(ledger.pending)
+  const active = [...ledger.pending]
     .map(([key, entry]) => explain(key, entry))
     .filter(({ waitsFor }) => waitsFor !== "resume" && waitsFor !== "settings");
   const failing = active.filter(({ entry }) => now - (entry.wait.failure?.sinceAt ?? now) >= FAILING_MS);

@@ -45,7 +45,7 @@ export async function readStatus(site: Site): Promise<Status> {
   const now = site.now();
   const explain = explainer(ledger, settings.dispatch, now);
   const lists: Record<Waiting["state"], Waiting[]> = { failing: [], held: [], pending: [] };
-  for (const [key, entry] of Object.entries(ledger.pending)) {
+  for (const [key, entry] of ledger.pending) {
     const waiting = explain(key, entry);
     lists[waiting.state].push(waiting);
   }
@@ -55,11 +55,10 @@ export async function readStatus(site: Site): Promise<Status> {
       .slice(0, ROWS_SHOWN)
       .map((waiting) => rowOf(waiting, ledger, settings.dispatch));
 
-  const loops = [...Object.entries(ledger.pending), ...Object.entries(ledger.settled)].flatMap(
-    ([key, { streak, lastSent }]) =>
-      streak && streak.count >= LOOP_STREAK && now - (lastSent?.at ?? 0) < HOUR
-        ? [{ key, sender: streak.bot.login, reason: loopAdvice(streak.bot.login, streak.count) }]
-        : [],
+  const loops = [...ledger.pending, ...ledger.settled].flatMap(([key, { streak, lastSent }]) =>
+    streak && streak.count >= LOOP_STREAK && now - (lastSent?.at ?? 0) < HOUR
+      ? [{ key, sender: streak.bot.login, reason: loopAdvice(streak.bot.login, streak.count) }]
+      : [],
   );
   const hours = Array.from({ length: 24 }, (_, index) => {
     const at = now - (now % HOUR) - (23 - index) * HOUR;

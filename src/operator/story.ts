@@ -26,7 +26,7 @@ export async function readStory(site: Site, key: string): Promise<Story> {
   const [{ value: ledger }, listing] = await Promise.all([load(store, LEDGER), store.list(MARKS, MAX_PAGES)]);
   const repo = repoOf(key);
   const number = Number(key.slice(repo.length + 1));
-  const foldedThrough = (ledger.pending[key] ?? ledger.settled[key])?.lastEventAt;
+  const foldedThrough = (ledger.pending.get(key) ?? ledger.settled.get(key))?.lastEventAt;
   const mayConcern = listing.blobs.filter((blob) => {
     const name = parseMarkKey(blob.key);
     return name?.repo === repo && (name.ids.length === 0 || name.ids.includes(number));
@@ -34,8 +34,8 @@ export async function readStory(site: Site, key: string): Promise<Story> {
   // The newest marks are the likeliest to matter, should there be too many to read.
   await previewFold(site, ledger, mayConcern.reverse(), UNSEEN_READ);
 
-  const pending = ledger.pending[key];
-  const entry = pending ?? ledger.settled[key];
+  const pending = ledger.pending.get(key);
+  const entry = pending ?? ledger.settled.get(key);
   if (!entry) {
     const admitted = site.settings.allowed?.(repo) ?? true;
     const reason = admitted

@@ -106,11 +106,11 @@ export function isClosed(key: string, now: number): boolean {
 }
 
 /** Forgets the etags of swept marks. One that is missing from an open window may only be hidden by a lagging listing. */
-export function forgetSwept(seen: Record<string, string>, listed: readonly { key: string }[], now: number): boolean {
-  const closed = Object.keys(seen).filter((key) => isClosed(key, now));
+export function forgetSwept(seen: Map<string, string>, listed: readonly { key: string }[], now: number): boolean {
+  const closed = [...seen.keys()].filter((key) => isClosed(key, now));
   if (closed.length === 0) return false;
   const present = new Set(listed.map(({ key }) => key));
   const swept = closed.filter((key) => !present.has(key));
-  for (const key of swept) delete seen[key];
+  for (const key of swept) seen.delete(key);
   return swept.length > 0;
 }

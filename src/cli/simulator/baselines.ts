@@ -25,10 +25,10 @@ const trailing: Rule = (events) =>
     return (events[index + 1]?.at ?? Number.POSITIVE_INFINITY) > tickAt ? [tickAt] : [];
   });
 
+const isSuite = ({ event }: Happening): boolean => event.event === "check_suite";
+
 const suitesOnly: Rule = (events) =>
-  [...trailing(events.filter(({ isSuite }) => isSuite)), ...everyEvent(events.filter(({ isSuite }) => !isSuite))].sort(
-    (a, b) => a - b,
-  );
+  [...trailing(events.filter(isSuite)), ...everyEvent(events.filter((each) => !isSuite(each)))].sort((a, b) => a - b);
 
 const READ_AND_WRITE_MS = LATENCY_MS.read + LATENCY_MS.write;
 

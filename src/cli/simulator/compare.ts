@@ -1,12 +1,16 @@
 import type { Env } from "../../config/env.ts";
+import { readIntakeSettings } from "../../config/intake.ts";
+import { RUN_EVENTS } from "../../intake/filter.ts";
+import { planDelivery } from "../../intake/plan.ts";
 import { HOUR, SECOND } from "../../time.ts";
 import { BASELINES, replayBaseline } from "./baselines.ts";
 import { monthlyCredits } from "./credits.ts";
-import type { TraceEvent } from "./event.ts";
-import { replay } from "./replay.ts";
+import { payloadOf, type TraceEvent } from "./event.ts";
 import type { Replay } from "./runners.ts";
 import { countBelow, type Traffic, trafficOf } from "./traffic.ts";
+import { VirtualSite } from "./virtual-site.ts";
 
+const STRETCH = 200;
 const CHECKS: Env = { DEBOUNCE_WAIT_FOR_CHECKS: "true" };
 const OURS: { name: string; settings: Env }[] = [
   { name: "Debouncer, defaults", settings: {} },
@@ -39,7 +43,12 @@ export interface Comparison {
 }
 
 export async function compare(events: readonly TraceEvent[]): Promise<Comparison> {
-  const traffic = trafficOf(events);
+  const traffic = trafficOf(
+    events.filter(
+      ({ event, action = "completed" }) =>
+        RUN_EVENTS.includes(event) && (event !== "check_suite" || action === "completed"),
+    ),
+  );
   const { happenings } = traffic;
   const [first, last] = [happenings[0], happenings.at(-1)];
   if (!first || !last) throw new Error("The input holds no event that would start a run.");
@@ -48,8 +57,19 @@ export async function compare(events: readonly TraceEvent[]): Promise<Comparison
   const policies = BASELINES.map((baseline) =>
     score(baseline.name, null, replayBaseline(traffic, baseline), traffic, spanMs),
   );
-  for (const { name, settings } of OURS)
-    policies.push(score(name, settings, await replay(traffic, settings), traffic, spanMs));
+  const sites = OURS.map((variant) => ({ ...variant, site: new VirtualSite(variant.settings, traffic) }));
+  const intake = readIntakeSettings({}, () => true);
+  // A stretch at a time, so that every site gets the same marks and few are held in memory.
+  for (let from = 0; from < happenings.length; from += STRETCH) {
+    const marks = happenings
+      .slice(from, from + STRETCH)
+      .flatMap(
+        ({ at, event }) => planDelivery({ id: "", event: event.event, payload: payloadOf(event), at }, intake).marks,
+      );
+    for (const { site } of sites) await site.receive(marks);
+  }
+  for (const { name, settings, site } of sites)
+    policies.push(score(name, settings, await site.finish(), traffic, spanMs));
   return { events: happenings.length, news: happenings.filter(({ isNews }) => isNews).length, spanMs, policies };
 }
 

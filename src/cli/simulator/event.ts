@@ -1,4 +1,4 @@
-import { isoTime } from "../../time.ts";
+import type { Payload } from "../../intake/payload.ts";
 
 /** One line of a trace. It names a pull request, a commit, or both. */
 export interface TraceEvent {
@@ -15,8 +15,8 @@ export interface TraceEvent {
 
 export const isCi = ({ event }: TraceEvent): boolean => event === "check_suite" || event === "status";
 
-/** The least of a webhook payload that says what a trace event says. */
-export function payloadOf({ t, event, action, repo, pr, sha, conclusion = "success" }: TraceEvent): object {
+/** What the intake would read from this event's delivery. */
+export function payloadOf({ t, event, action, repo, pr, sha, conclusion = "success" }: TraceEvent): Payload {
   const repository = { id: 1, full_name: repo, default_branch: "main" };
   const base = { repo: { id: 1 } };
   if (event === "status") return { repository, sha, state: conclusion };
@@ -25,5 +25,5 @@ export function payloadOf({ t, event, action, repo, pr, sha, conclusion = "succe
     const check_suite = { head_sha: sha, conclusion, pull_requests: pr ? [{ number: pr, base }] : [] };
     return { repository, action: action ?? "completed", check_suite };
   }
-  return { repository, action, pull_request: { number: pr, updated_at: isoTime(t), head: { ...base, sha }, base } };
+  return { repository, action, pull_request: { number: pr, updated_at: t, head: { ...base, sha }, base } };
 }

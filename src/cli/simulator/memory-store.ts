@@ -5,7 +5,11 @@ export class MemoryStore implements Store {
   readonly #blobs = new Map<string, Stored<unknown> & { key: string }>();
   #writes = 0;
 
-  async read<T>(key: string, _kind: Kind<T>): Promise<Stored<T> | undefined> {
+  async read<T>(key: string, kind: Kind<T>): Promise<Stored<T> | undefined> {
+    return this.get(key, kind);
+  }
+
+  get<T>(key: string, _kind: Kind<T>): Stored<T> | undefined {
     // A key is only ever read as the kind that it was written as.
     return this.#blobs.get(key) as Stored<T> | undefined;
   }
@@ -27,7 +31,9 @@ export class MemoryStore implements Store {
   }
 
   async list(prefix: string): Promise<Listing> {
-    return { blobs: [...this.#blobs.values()].filter(({ key }) => key.startsWith(prefix)), complete: true };
+    const blobs: Listing["blobs"] = [];
+    for (const blob of this.#blobs.values()) if (blob.key.startsWith(prefix)) blobs.push(blob);
+    return { blobs, complete: true };
   }
 
   async delete(key: string): Promise<void> {

@@ -1,21 +1,17 @@
-import { readIntakeSettings } from "../../config/intake.ts";
 import { isFailure } from "../../intake/filter.ts";
-import { parsePayload } from "../../intake/payload.ts";
-import { type Plan, planDelivery } from "../../intake/plan.ts";
 import { commitKey, pullKey } from "../../keys.ts";
-import { isCi, payloadOf, type TraceEvent } from "./event.ts";
+import { isCi, type TraceEvent } from "./event.ts";
 
 export interface Happening {
   at: number;
   /** The pull request that it is about, as far as the whole trace tells. */
   key: string;
-  isSuite: boolean;
   /** Anything but CI; and, of the head commit's CI, the first failure and the end. */
   isNews: boolean;
-  marks: Plan["marks"];
+  event: TraceEvent;
 }
 
-/** A trace as every policy meets it: the deliveries that the real intake records, and the state of CI. */
+/** A trace as every policy meets it: its events, and the state of CI. */
 export interface Traffic {
   happenings: Happening[];
   isCiRunning(commit: string, at: number): boolean;
@@ -53,14 +49,11 @@ export function trafficOf(events: readonly TraceEvent[]): Traffic {
   const isCiRunning = (commit: string, at: number): boolean =>
     countBelow(starts.get(commit) ?? [], at + 1) > countBelow(ends.get(commit) ?? [], at + 1);
 
-  const settings = readIntakeSettings({}, () => true);
   const heads = new Map<string, string>();
   const failed = new Set<string>();
   const happenings: Happening[] = [];
   for (const each of events) {
-    const { t: at, event, repo, pr, sha = "", conclusion = "success" } = each;
-    const { marks, reason } = planDelivery({ id: "", event, payload: parsePayload(payloadOf(each)), at }, settings);
-    if (reason) continue;
+    const { t: at, repo, pr, sha = "", conclusion = "success" } = each;
     const commit = commitKey(repo, sha);
     const key = pr ? pullKey(repo, pr) : (owners.get(commit) ?? commit);
     let isNews = true;
@@ -70,7 +63,7 @@ export function trafficOf(events: readonly TraceEvent[]): Traffic {
       isNews =
         (heads.get(key) ?? sha) === sha && (firstFailure || (conclusion !== "pending" && !isCiRunning(commit, at)));
     } else if (sha) heads.set(key, sha);
-    happenings.push({ at, key, isSuite: event === "check_suite", isNews, marks });
+    happenings.push({ at, key, isNews, event: each });
   }
   return { happenings, isCiRunning };
 }
