@@ -9,8 +9,14 @@ const PACKAGE = "github-webhook-debouncer";
 function siteFiles(): [path: string, content: string][] {
   const copy = (path: string, from = path): [string, string] => [path, readText(packaged(from))];
   const functions = readdirSync(packaged("netlify/functions")).map((file): [string, string] => {
-    const [path, source] = copy(`netlify/functions/${file}`);
-    return [path, source.replace(/"\.\.\/\.\.\/src\/.*"/, `"${PACKAGE}/${parse(file).name}"`)];
+    const { name } = parse(file);
+    const source = readText(packaged(`netlify/functions/${file}`)).replace(
+      /"\.\.\/\.\.\/src\/.*"/,
+      `"${PACKAGE}/${name}"`,
+    );
+    // Netlify bundles .mts as a module, whatever type the site's package.json gives. A function of that name is kept.
+    const base = `netlify/functions/${name}`;
+    return [[".ts", ".js", ".mjs"].map((ending) => base + ending).find(existsSync) ?? `${base}.mts`, source];
   });
   return [
     ...functions,

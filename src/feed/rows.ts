@@ -13,7 +13,6 @@ const Feed = v.object({
   revision: v.string(),
   /** Random, so that no cursor outlives the rows that it was made for. */
   epoch: v.string(),
-  epochAt: v.number(),
   /** The highest version given out. No two rows share one. */
   counter: v.number(),
   rows: tableOf(v.object({ version: v.number(), changedAt: v.number() })),
@@ -33,7 +32,6 @@ export const FEED: Shared<Feed> = {
   empty: () => ({
     revision: "",
     epoch: "",
-    epochAt: 0,
     counter: 0,
     rows: new Table(),
     swept: new Table(),
@@ -46,8 +44,8 @@ export interface Look {
   listing: Listing;
   /** When the listing was asked for. */
   listedAt: number;
-  /** When marks last went by that the feed may not have seen. */
-  gapAt?: number;
+  /** Marks have gone by that the feed may not have seen, so every cursor must expire. */
+  afterGap?: boolean;
 }
 
 /** Gives each changed mark's entities a version and sweeps old rows. With nothing to change, it writes nothing. */
@@ -55,12 +53,9 @@ export async function foldFeed(store: Store, look: Look, now: () => number, know
   return (await update(store, FEED, (feed) => foldListing(feed, look, now()), known)).value;
 }
 
-function foldListing(feed: Feed, { listing, listedAt, gapAt = 0 }: Look, now: number): boolean {
-  const restarted = !feed.epoch || feed.epochAt < gapAt;
-  if (restarted) {
-    feed.epoch = randomBytes(6).toString("hex");
-    feed.epochAt = Math.max(now, gapAt);
-  }
+function foldListing(feed: Feed, { listing, listedAt, afterGap = false }: Look, now: number): boolean {
+  const restarted = !feed.epoch || afterGap;
+  if (restarted) feed.epoch = randomBytes(6).toString("hex");
   // Against a later listing, ours would report old etags as changes. Only those of closed windows are final.
   const overtaken = listedAt < feed.foldedAt && feed.foldedAt <= now;
   const counterBefore = feed.counter;

@@ -1,24 +1,12 @@
-import { readSiteSettings } from "../config/site.ts";
-import { githubActions } from "../github/actions.ts";
 import { messageOf } from "../log.ts";
 import { type Handler, onNetlify, type Platform } from "../platform.ts";
-import { netlifyBlobs } from "../store/blobs.ts";
 import { SECOND } from "../time.ts";
 import { HEARTBEAT } from "./heartbeat.ts";
-import { type Site, tick } from "./tick.ts";
+import { siteOn } from "./site.ts";
+import { tick } from "./tick.ts";
 
 const HEARTBEAT_BY_MS = 28 * SECOND;
 const UNREADABLE_SHOWN = 5;
-
-export function siteOn(platform: Platform): Site {
-  return {
-    settings: readSiteSettings(platform.env, platform.defaultAllowlist),
-    openStore: netlifyBlobs(platform),
-    openActions: (settings, deadlineAt) => githubActions(settings, platform, deadlineAt),
-    now: platform.now,
-    log: platform.log,
-  };
-}
 
 /** A scheduled tick, with its log line and its heartbeat. Resolves to whether it ran in full. */
 export async function runTick(platform: Platform): Promise<boolean> {

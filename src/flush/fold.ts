@@ -29,8 +29,18 @@ export function fold(ledger: Ledger, unseen: readonly Mark[], settings: SiteSett
   // Heads first, so that CI finds its pull request whichever arrived first.
   for (const mark of marks) learnHead(ledger, mark, now, lines);
   for (const mark of marks) {
-    if (mark.name.topic === "checks") foldChecks(ledger, mark, settings.dispatch?.waitForChecks ?? false, now, lines);
-    else foldActivity(ledger, mark, now, lines);
+    const { repo, ids, topic, effect, bot } = mark.name;
+    const keys = ids.map((number) => pullKey(repo, number));
+    // Reviews and statuses do not say which App made them, so the webhook cannot tell. The tick knows the App's login.
+    if (bot !== undefined && bot === ledger.appSlug && effect !== "change") {
+      lines.push({
+        type: "skip",
+        key: keys[0],
+        id: mark.body.deliveryId,
+        reason: "it was made through the dispatching App",
+      });
+    } else if (topic === "checks") foldChecks(ledger, mark, settings.dispatch?.waitForChecks ?? false, now, lines);
+    else if (effect !== "head") for (const key of keys) raise(ledger, key, causeOf(mark, { news: true }), now);
   }
   return lines;
 }
@@ -50,18 +60,6 @@ function learnHead(ledger: Ledger, { name, body }: Mark, now: number, lines: Log
   wait.firstEventAt = Math.min(wait.firstEventAt, orphan.wait.firstEventAt);
   wait.sinceAt = Math.min(wait.sinceAt, orphan.wait.sinceAt);
   lines.push({ type: "join", key, commit, id: orphan.deliveryId });
-}
-
-function foldActivity(ledger: Ledger, mark: Mark, now: number, lines: LogLine[]): void {
-  const { repo, ids, effect, bot } = mark.name;
-  if (effect === "head") return;
-  for (const number of ids) {
-    const key = pullKey(repo, number);
-    // Reviews do not say which App made them, so the webhook cannot tell. The tick knows the App's login.
-    if (effect === "comment" && bot !== undefined && bot === ledger.appSlug) {
-      lines.push({ type: "skip", key, id: mark.body.deliveryId, reason: "it was made through the dispatching App" });
-    } else raise(ledger, key, causeOf(mark, { news: true }), now);
-  }
 }
 
 function foldChecks(ledger: Ledger, mark: Mark, waitForChecks: boolean, now: number, lines: LogLine[]): void {

@@ -38,8 +38,8 @@ const Ledger = v.object({
   ),
   hours: v.array(v.object({ at: At, dispatches: v.number(), refreshes: v.number(), waitedMs: v.number() })),
 
-  /** When marks last went by that the feed may not have seen. */
-  feedGapAt: At,
+  /** When marks last went by that the feed may not have seen. Unset once the feed has been told. */
+  feedGapAt: v.optional(At),
   tidiedAt: At,
 });
 
@@ -61,15 +61,17 @@ export const LEDGER: Shared<Ledger> = {
     flushes: [],
     recent: [],
     hours: [],
-    feedGapAt: 0,
     tidiedAt: 0,
   }),
-  metadata: ({ pending, seen, flushes, tidiedAt }) => ({
+  metadata: ({ pending, seen, flushes, tidiedAt, feedGapAt }) => ({
     format: FORMAT,
+    feedGap: feedGapAt !== undefined,
     idleUntilAt: pending.size + seen.size + flushes.length === 0 ? tidiedAt + DAY : 0,
   }),
 };
 
 /** Lets a tick with no marks skip the ledger, however large it is. No metadata at all means no ledger yet. */
-export const isIdle = (metadata: Metadata | undefined, now: number): boolean =>
-  metadata === undefined || (metadata.format === FORMAT && Number(metadata.idleUntilAt) > now);
+export function isIdle(metadata: Metadata | undefined, feed: boolean, now: number): boolean {
+  if (!metadata) return true;
+  return metadata.format === FORMAT && Number(metadata.idleUntilAt) > now && !(feed && metadata.feedGap);
+}

@@ -1,20 +1,19 @@
 import { randomUUID } from "node:crypto";
 import type { DispatchSettings } from "../config/dispatch.ts";
-import type { SiteSettings } from "../config/site.ts";
-import { foldFeed } from "../feed/rows.ts";
-import type { Actions } from "../github/actions.ts";
-import { type Log, type LogLine, messageOf } from "../log.ts";
-import { forgetSwept, isClosed, MARKS, MAX_PAGES } from "../store/marks.ts";
-import type { Listing, OpenStore } from "../store/store.ts";
+import { type LogLine, messageOf } from "../log.ts";
+import { forgetSwept, MARKS, MAX_PAGES } from "../store/marks.ts";
+import type { Listing } from "../store/store.ts";
 import { load, type Snapshot, update } from "../store/update.ts";
-import { HOUR, SECOND } from "../time.ts";
+import { SECOND } from "../time.ts";
 import { sendBatches } from "./batches.ts";
 import { applyFlushes, type Claim, claimDue, isLeasedToOther } from "./claim.ts";
+import { startFeedFold } from "./feeding.ts";
 import { fold } from "./fold.ts";
 import { isIdle, LEDGER, type Ledger } from "./ledger.ts";
 import { Round } from "./round.ts";
 import { settle } from "./settle.ts";
 import { sendSingles } from "./singles.ts";
+import type { Site } from "./site.ts";
 import { sweep, sweepable } from "./sweep.ts";
 import { tidy } from "./tidy.ts";
 import { type Mark, readUnseen } from "./unseen.ts";
@@ -30,15 +29,6 @@ const BY = {
   settle: 27 * SECOND,
 };
 export const MAX_READS = 5000;
-
-/** What a tick works with. The simulator gives it a store in memory and a model of GitHub. */
-export interface Site {
-  settings: SiteSettings;
-  openStore: OpenStore;
-  openActions: (settings: DispatchSettings, deadlineAt: number) => Actions;
-  now: () => number;
-  log: Log;
-}
 
 export interface Report {
   folded: number;
@@ -67,12 +57,11 @@ export async function tick(site: Site): Promise<Report> {
     }),
     store.readMetadata(LEDGER.key).catch(() => ({})),
   ]);
-  if (listing.blobs.length === 0 && isIdle(metadata, at)) return report;
+  if (listing.blobs.length === 0 && isIdle(metadata, settings.feed, at)) return report;
 
   const stored = await load(openStore(at + BY.read), LEDGER);
   const spent = sweepable(stored.value, listing.blobs, at);
-  // The feed folds alongside. Nothing waits for it but the sweep.
-  const fed = settings.feed ? feed(site, listing, stored.value.feedGapAt, at) : undefined;
+  const awaitFeed = settings.feed ? startFeedFold(site, listing, stored.value.feedGapAt, at + BY.claim, at) : undefined;
   const unseen = await readUnseen(openStore(at + BY.read), stored.value, listing.blobs, MAX_READS);
   report.unreadable = unseen.unreadable;
   report.fault ??= unseen.fault;
@@ -86,7 +75,7 @@ export async function tick(site: Site): Promise<Report> {
     report.failed = dispatches.length - report.dispatched;
   }
 
-  const doomed = fed && !(await fed) ? await giveUpOnFeed(site, spent, at) : spent;
+  const doomed = awaitFeed ? await awaitFeed(spent, openStore(at + BY.sweep)) : spent;
   if (doomed.length > 0 && !overlapped) report.swept = await sweep(openStore(at + BY.sweep), doomed);
   return report;
 }
@@ -147,26 +136,4 @@ async function dispatchAndSettle(
   await update(openStore(at + BY.settle), LEDGER, change, claimed);
   for (const line of lines) log(line);
   return round;
-}
-
-/** Resolves to whether the feed has seen the listed marks. */
-async function feed({ openStore, now, log }: Site, listing: Listing, gapAt: number, at: number): Promise<boolean> {
-  try {
-    await foldFeed(openStore(at + BY.claim), { listing, listedAt: at, gapAt }, now);
-    return true;
-  } catch (error) {
-    log({ type: "problem", error: `The feed was not updated. ${messageOf(error)}` });
-    return false;
-  }
-}
-
-/** Marks wait an hour for a broken feed. Then they go before they slow the ticks, and the gap expires every cursor. */
-async function giveUpOnFeed({ openStore, now }: Site, spent: string[], at: number): Promise<string[]> {
-  const overdue = spent.filter((key) => isClosed(key, at - HOUR));
-  if (overdue.length === 0) return [];
-  await update(openStore(at + BY.sweep), LEDGER, (ledger) => {
-    ledger.feedGapAt = now();
-    return true;
-  });
-  return overdue;
 }

@@ -1,6 +1,7 @@
 import { LEDGER, type Ledger } from "../flush/ledger.ts";
 import { pauseFinder } from "../flush/policy.ts";
-import { type Site, tick } from "../flush/tick.ts";
+import type { Site } from "../flush/site.ts";
+import { tick } from "../flush/tick.ts";
 import { inScope, scopeName } from "../keys.ts";
 import { load, update } from "../store/update.ts";
 import { openStoreOf } from "./view.ts";

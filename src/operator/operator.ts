@@ -6,7 +6,7 @@ import { secureHeaders } from "hono/secure-headers";
 import { timingSafeEqual } from "hono/utils/buffer";
 import { readAdminToken } from "../config/access.ts";
 import { orError, unlessBroken } from "../config/env.ts";
-import { siteOn } from "../flush/flush.ts";
+import { siteOn } from "../flush/site.ts";
 import { EVERYTHING, parseScope } from "../keys.ts";
 import { messageOf } from "../log.ts";
 import { type Handler, onNetlify, type Platform } from "../platform.ts";

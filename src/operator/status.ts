@@ -1,6 +1,6 @@
 import { LOOP_STREAK } from "../flush/policy.ts";
 import { loopAdvice } from "../flush/settle.ts";
-import type { Site } from "../flush/tick.ts";
+import type { Site } from "../flush/site.ts";
 import { messageOf } from "../log.ts";
 import { MARKS } from "../store/marks.ts";
 import { HOUR, isoTime } from "../time.ts";

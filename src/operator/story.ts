@@ -1,7 +1,7 @@
 import type { Sent } from "../flush/entry.ts";
 import { LEDGER } from "../flush/ledger.ts";
 import { pauseFinder } from "../flush/policy.ts";
-import type { Site } from "../flush/tick.ts";
+import type { Site } from "../flush/site.ts";
 import { repoOf } from "../keys.ts";
 import { MARKS, MAX_PAGES, parseMarkKey } from "../store/marks.ts";
 import { load } from "../store/update.ts";

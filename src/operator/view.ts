@@ -2,7 +2,7 @@ import { FEED } from "../feed/rows.ts";
 import { fold } from "../flush/fold.ts";
 import { HEARTBEAT, type Heartbeat } from "../flush/heartbeat.ts";
 import { LEDGER, type Ledger } from "../flush/ledger.ts";
-import type { Site } from "../flush/tick.ts";
+import type { Site } from "../flush/site.ts";
 import { readUnseen } from "../flush/unseen.ts";
 import { messageOf } from "../log.ts";
 import type { Listed, Store } from "../store/store.ts";

@@ -41,7 +41,9 @@ export async function startLocalSite({ env, now, log, directory, port, onStandIn
     blobs: BLOBS,
     async fetch(url, init) {
       if (String(url).startsWith(`${BLOBS_ORIGIN}/`)) return blobs.answer(new Request(url, init));
-      return String(url).startsWith(`${STAND_IN_ORIGIN}/`) ? github.fetch(new Request(url, init)) : fetch(url, init);
+      if (!String(url).startsWith(`${STAND_IN_ORIGIN}/`)) return fetch(url, init);
+      // Octokit's paging reads the answer's URL, which only a real fetch fills in.
+      return Object.defineProperty(await github.fetch(new Request(url, init)), "url", { value: url });
     },
   };
 

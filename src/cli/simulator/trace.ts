@@ -37,6 +37,7 @@ const Line = v.pipe(
             numeric("must be a pull request's number"),
             v.integer("must be whole"),
             v.minValue(1, "must be 1 or more"),
+            v.maxValue(2 ** 31, "is too large"),
           ),
         ),
       ),

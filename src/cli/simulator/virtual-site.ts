@@ -2,7 +2,8 @@ import { type DispatchSettings, readDispatchSettings } from "../../config/dispat
 import type { Env } from "../../config/env.ts";
 import { LEDGER } from "../../flush/ledger.ts";
 import { standingOf } from "../../flush/policy.ts";
-import { MAX_READS, type Site, tick } from "../../flush/tick.ts";
+import type { Site } from "../../flush/site.ts";
+import { MAX_READS, tick } from "../../flush/tick.ts";
 import type { Actions } from "../../github/actions.ts";
 import type { Plan } from "../../intake/plan.ts";
 import { commitKey } from "../../keys.ts";
