@@ -1,0 +1,84 @@
+import { expect, test } from "vitest";
+import { DAY, MINUTE } from "../../src/time.ts";
+import { asApp } from "../support/fake-github.ts";
+import { comment, deliveryOf } from "../support/payloads.ts";
+import { deadOrigin, debouncer, startDeployment, startGitHub } from "../support/processes.ts";
+import { times } from "../support/random.ts";
+
+const ORG = ["--org", "acme", "--hook", "7"];
+const attempt = (id, guid, status_code, agoMs = MINUTE) => ({
+  id: `900719925474099${id}`,
+  guid,
+  status_code,
+  status: status_code ? "Answered" : "timed out",
+  event: "issue_comment",
+  delivered_at: new Date(Date.now() - agoMs).toISOString(),
+});
+const DELIVERIES = [
+  attempt(31, "mended", 202),
+  attempt(33, "twice", 503),
+  attempt(35, "fine at first", 503),
+  ...times(250).map((index) => attempt(1000 + index, `fine ${index}`, 202)),
+  attempt(37, "mended", 503),
+  attempt(39, "twice", 401),
+  attempt(41, "fine at first", 200),
+  attempt(43, "timeout", 0, 2.9 * DAY),
+  attempt(45, "too old", 503, 3.1 * DAY),
+];
+
+test.each([
+  ["an App's hook", asApp, []],
+  ["an organisation's, with a token", () => ({}), ORG],
+  ["an organisation's, as an App", asApp, ORG],
+  ["a repository's", () => ({}), ["--repo", "Acme/Widgets", "--hook", "7"]],
+])("on %s, each delivery that never succeeded is asked for once, by its exact id", async (_, credentials, args) => {
+  const { github, env } = await startGitHub(credentials());
+  github.deliveries = DELIVERIES;
+  const dryRun = await debouncer(["redeliver", ...args, "--dry-run", "--json"], { env });
+  expect([dryRun.code, JSON.parse(dryRun.stdout).found, github.redelivered]).toEqual([0, 2, []]);
+  expect(await debouncer(["redeliver", ...args], { env })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("send 2 again"),
+  });
+  expect(github.redelivered).toEqual(["90071992547409943", "90071992547409933"]);
+});
+
+test("a delivery that failed is recovered, and makes one run", async () => {
+  const { github, origin, run } = await startDeployment();
+  const deliver = (secret?) => fetch(deliveryOf(comment(1), { origin, secret }));
+  github.deliveries = [attempt(31, "guid", (await deliver("an old secret")).status)];
+  await run(["redeliver", ...ORG]);
+  for (const _ of github.redelivered) github.deliveries.unshift(attempt(33, "guid", (await deliver()).status));
+  await run(["redeliver", ...ORG]);
+  await run(["flush"]);
+  expect([github.redelivered.length, github.refreshed()]).toEqual([1, [1]]);
+});
+
+test("it stops at a rate limit, and says when to go on", async () => {
+  let posts = 0;
+  const { github, env } = await startGitHub({}, ({ method }) =>
+    method === "POST" && ++posts ? Response.json({}, { status: 429 }) : undefined,
+  );
+  github.deliveries = DELIVERIES;
+  expect(await debouncer(["redeliver", ...ORG], { env })).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("Try again after"),
+  });
+  expect(posts).toBe(1);
+});
+
+test("a wrong token, hook or address exits with 2", async () => {
+  const { env } = await startGitHub();
+  for (const [args, overrides, message] of [
+    [ORG, { GITHUB_TOKEN: "wrong" }, "Bad credentials"],
+    [ORG, { GITHUB_API_URL: await deadOrigin() }, "No answer from GitHub"],
+    [["--org", "acme", "--hook", "8"], {}, "Check the hook's id"],
+    [["--org", "acme"], {}, "--hook must be"],
+    [[], {}, "Name the hook"],
+  ]) {
+    expect(await debouncer(["redeliver", ...args], { env: { ...env, ...overrides } })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(message),
+    });
+  }
+});

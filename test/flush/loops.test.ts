@@ -1,0 +1,125 @@
+import { describe, expect, test } from "vitest";
+import { MINUTE, SECOND } from "../../src/time.ts";
+import { cleanUp } from "../support/cleanup.ts";
+import { asApp } from "../support/fake-github.ts";
+import { comment, push, review, shaOf, status, suite } from "../support/payloads.ts";
+import { times } from "../support/random.ts";
+import { TestSite } from "../support/site.ts";
+
+const OWN_REPOSITORY = { DISPATCH_REPOSITORY: "", DISPATCH_REF: "", ALLOWED_REPOSITORIES: "acme/*" };
+
+/** Each run is followed by the deliveries that it would cause. */
+function echoing(settings, eventsOf) {
+  const site = new TestSite(settings);
+  site.github.onRun = (run) => {
+    for (const event of eventsOf(run)) site.deliverAt(site.elapsed + 40 * SECOND, event);
+  };
+  return site;
+}
+
+const ownCi =
+  (lists) =>
+  ({ repo, ref, sha }) => {
+    const branch = ref.replace("refs/heads/", "");
+    return [suite(0, { repo, sha, branch, lists }), status(0, { repo, sha, branches: [branch] })];
+  };
+
+describe("the runs that we start never start more", () => {
+  test.each([
+    ["in another repository", {}],
+    ["on another branch of it", { DISPATCH_REF: "refs/heads/automation" }],
+    ["in the event's own repository", OWN_REPOSITORY],
+    ["on another branch of that", { ...OWN_REPOSITORY, DISPATCH_REF: "automation" }],
+  ])("%s, whichever pull requests their suites list", async (_, settings) => {
+    for (const lists of [[], [1, 2]]) {
+      const site = echoing(settings, ownCi(lists));
+      await site.deliver(comment(1));
+      await site.runMinutes(15);
+      expect(site.github.refreshed()).toEqual([1]);
+      await cleanUp();
+    }
+  });
+
+  test.each([false, true])("when their commit is a pull request's head (from a fork: %s)", async (fork) => {
+    const site = echoing(OWN_REPOSITORY, ownCi([]));
+    await site.deliver(push(1, { fork, sha: shaOf("tip", "acme/widgets", "main") }));
+    await site.runMinutes(15);
+    expect(site.github.refreshed()).toEqual([1]);
+  });
+
+  test("when their commit is the head of a fork's pull request, in batches", async () => {
+    const site = echoing({ ...OWN_REPOSITORY, DISPATCH_BATCH: "true" }, ownCi([]));
+    await site.deliver(push(1, { fork: true, sha: shaOf("tip", "acme/widgets", "main") }));
+    await site.runMinutes(15);
+    expect(site.github.refreshed()).toEqual([1]);
+  });
+
+  test("when they comment, review and report checks through our App", async () => {
+    const by = "our-app[bot]";
+    const site = echoing(asApp(), () => [
+      comment(1, { appId: 42, by }),
+      review(1, { name: "pull_request_review_comment", by }),
+      suite(1, { appId: 42 }),
+      status(1, { by }),
+    ]);
+    await site.deliver(push(1, { by: "dependabot[bot]" }));
+    await site.runMinutes(15);
+    expect(site.github.refreshed()).toEqual([1]);
+  });
+});
+
+test("CI for a push to the default branch starts nothing, even when a merged fork's head was pushed", async () => {
+  const site = new TestSite();
+  await site.deliver(push(1, { fork: true, action: "closed", state: "closed" }));
+  await site.runMinutes(2);
+  await site.deliverAll([suite(1, { branch: "main", lists: [] }), suite(2, { branch: "main", lists: [2] })]);
+  await site.runMinutes(5);
+  expect(site.github.refreshed()).toEqual([1]);
+});
+
+test("a fork's CI on its own main is not taken for our run's", async () => {
+  const site = new TestSite(OWN_REPOSITORY);
+  await site.deliver(push(1, { fork: true }));
+  site.deliverAt(5 * MINUTE, suite(1, { fork: true, branch: "main" }));
+  await site.runMinutes(8);
+  expect(site.github.refreshed()).toEqual([1, 1]);
+});
+
+describe("a bot that answers every run", () => {
+  test.each([comment, status])("is slowed down, never dropped, and named", async (answer) => {
+    const site = echoing({}, () => [answer(1, { by: "chatty[bot]" })]);
+    await site.deliver(push(1));
+    await site.runMinutes(180);
+    const gaps = site.runSeconds.slice(1).map((second, index) => Math.round((second - site.runSeconds[index]) / 60));
+    expect(gaps).toEqual([2, 2, 2, 2, 2, 4, 8, 16, 30, 30, 30, 30]);
+    const advice = expect.stringContaining("add chatty[bot] to IGNORED_SENDERS");
+    expect(site.logs("loop").at(-1)).toMatchObject({ key: "acme/widgets#1", sender: "chatty[bot]", reason: advice });
+    expect((await site.get("/api/status")).body).toMatchObject({
+      healthy: true,
+      held: [{ reason: advice }],
+      loops: [{ sender: "chatty[bot]" }],
+    });
+  });
+
+  test("does not slow a person, even when it writes last", async () => {
+    const site = echoing({}, () => [comment(1, { by: "chatty[bot]" })]);
+    await site.deliver(comment(1));
+    await site.runMinutes(45);
+    const runs = site.github.runs.length;
+    await site.deliver(comment(1));
+    await site.deliver(comment(1, { by: "chatty[bot]" }));
+    await site.runMinutes(2);
+    expect(site.github.runs).toHaveLength(runs + 1);
+  });
+});
+
+test.each([
+  ["statuses of a CI bot", 3, (index) => status(1, { by: "ci[bot]", context: `job ${index}` })],
+  ["suites of a bot's push", 3, () => suite(1, { by: "dependabot[bot]" })],
+  ["occasional comments of a bot", 20, () => comment(1, { by: "reminder[bot]" })],
+])("%s are no loop", async (_, gapMinutes, eventOf) => {
+  const site = new TestSite();
+  for (const index of times(10)) site.deliverAt(index * gapMinutes * MINUTE + SECOND, eventOf(index));
+  await site.runMinutes(10 * gapMinutes);
+  expect(site.logs("dispatch").map(({ why }) => why)).toEqual(Array(10).fill("quiet"));
+});

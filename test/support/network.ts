@@ -1,0 +1,102 @@
+import { currentCall, sleep } from "./clock.ts";
+import { FakeBlobs } from "./fake-blobs.ts";
+import { FakeGitHub } from "./fake-github.ts";
+
+export const HOSTS = { blobs: "http://blobs.localhost", github: "http://github.localhost" };
+const STORE_KINDS = { GET: "read", HEAD: "read", PUT: "write", DELETE: "delete" };
+const forever = () => new Promise(() => {});
+
+export interface Sent {
+  service: "store" | "github";
+  kind: "read" | "list" | "write" | "delete" | "lookup" | "dispatch";
+  /** The store's key, or GitHub's path. */
+  path: string;
+  body: string;
+  by?: string;
+  at: number;
+  bytes: number;
+}
+
+export interface Fault {
+  /** Answer with this status, after doing the work only if `lands`. */
+  status?: number;
+  message?: string;
+  headers?: Record<string, string>;
+  lands?: boolean;
+  /** The connection breaks. */
+  drops?: boolean;
+  delayMs?: number;
+  /** The caller dies, though its request arrives. */
+  kills?: boolean;
+}
+
+/** The fake services behind one `fetch`, with latency and faults, and a record of every request. */
+export class Network {
+  blobs: FakeBlobs;
+  github: FakeGitHub;
+  latencyMs = { read: 25, list: 60, write: 60, delete: 60, lookup: 150, dispatch: 300 };
+  requests: Sent[] = [];
+  fault: (request: Sent) => Fault | undefined | false = () => undefined;
+  #now: () => number;
+
+  constructor(now = Date.now) {
+    this.#now = now;
+    this.blobs = new FakeBlobs(now);
+    this.github = new FakeGitHub(now);
+  }
+
+  sent = (filter: Partial<Sent>) =>
+    this.requests.filter((request) => Object.entries(filter).every(([field, value]) => request[field] === value));
+
+  fetch = async (address, { method = "GET", headers, body = "", signal } = {}) => {
+    const call = currentCall.getStore();
+    if (call?.dead) return forever();
+    signal?.throwIfAborted();
+    const request = { url: new URL(address), method: method.toUpperCase(), headers: new Headers(headers), body };
+    const sent = { ...describe(request), body, by: call?.name, at: this.#now(), bytes: body.length };
+    const fault = this.fault(sent) || {};
+    // A ledger is megabytes, and a long run writes hundreds.
+    this.requests.push(Object.assign(sent, { body: body.slice(0, body.length > 100_000 ? 0 : undefined) }));
+
+    const aborted = new Promise((_, reject) => signal?.addEventListener("abort", () => reject(signal.reason)));
+    const answered = currentCall.exit(async () => {
+      await this.#travel(sent.kind, fault.delayMs);
+      const real = (fault.status || fault.drops) && !fault.lands ? undefined : await this.#answer(sent, request);
+      if (fault.kills) call?.die();
+      await this.#travel(sent.kind);
+      if (fault.drops) throw new TypeError("fetch failed");
+      return fault.status
+        ? Response.json({ message: fault.message ?? "a fault" }, fault)
+        : Object.defineProperty(real, "url", { value: String(address) });
+    });
+    await Promise.race([answered, aborted]).catch(() => {});
+    return call?.dead ? forever() : Promise.race([aborted, answered]);
+  };
+
+  #travel(kind, extraMs = 0) {
+    const ms = this.latencyMs[kind] / 2 + extraMs;
+    return ms > 0 ? sleep(ms) : undefined;
+  }
+
+  async #answer(sent, request) {
+    const { url, method, headers, body } = request;
+    if (sent.service === "github")
+      return this.github.app.fetch(new Request(url, { method, headers, body: body || undefined }));
+    const answer = this.blobs.answer(request);
+    sent.bytes += answer.body?.length ?? 0;
+    return new Response(answer.body, answer);
+  }
+}
+
+function describe({ url, method }) {
+  if (url.origin === HOSTS.github) {
+    return {
+      service: "github",
+      kind: url.pathname.endsWith("/dispatches") ? "dispatch" : "lookup",
+      path: url.pathname,
+    };
+  }
+  if (url.origin !== HOSTS.blobs) throw new Error(`Nothing may be sent to ${url.origin}.`);
+  const path = FakeBlobs.keyOf(url);
+  return { service: "store", kind: path ? STORE_KINDS[method] : "list", path };
+}

@@ -1,0 +1,6 @@
+import fc from "fast-check";
+import { afterEach } from "vitest";
+import { cleanUp } from "./cleanup.ts";
+
+fc.configureGlobal({ seed: Number(process.env.SEED ?? 20270102) });
+afterEach(cleanUp);

@@ -1,0 +1,149 @@
+import changes from "../../netlify/functions/changes.ts";
+import flush from "../../netlify/functions/flush.ts";
+import githubWebhook from "../../netlify/functions/github-webhook.ts";
+import operator from "../../netlify/functions/operator.ts";
+import { createFeedToken } from "../../src/feed/token.ts";
+import { DAY, MINUTE, SECOND } from "../../src/time.ts";
+import { replace } from "./cleanup.ts";
+import { currentCall, installClock, START, sleep } from "./clock.ts";
+import { TOKEN } from "./fake-github.ts";
+import { HOSTS, Network } from "./network.ts";
+import { deliveryOf, SECRET } from "./payloads.ts";
+
+export const ADMIN_TOKEN = "admin-token-of-the-test";
+export const FEED = { FEED_SECRET: "feed-secret-of-the-test-feed-secret" };
+export const SETTINGS = {
+  GITHUB_WEBHOOK_SECRET: SECRET,
+  GITHUB_TOKEN: TOKEN,
+  GITHUB_API_URL: HOSTS.github,
+  DISPATCH_REPOSITORY: "acme/automation",
+  DISPATCH_WORKFLOW: "refresh.yml",
+  DISPATCH_REF: "main",
+  ADMIN_TOKEN,
+};
+// Only strong reads reach the fake.
+const BLOBS_CONTEXT = {
+  siteID: "site",
+  token: "blobs",
+  edgeURL: "http://cached.localhost",
+  uncachedEdgeURL: HOSTS.blobs,
+};
+export const NETLIFY_BLOBS_CONTEXT = btoa(JSON.stringify(BLOBS_CONTEXT));
+
+/** The real entry files on a virtual clock, which starts on the minute. It stands until the next clean-up. */
+export class TestSite extends Network {
+  lines: string[] = [];
+  ticks: { at: number; ms: number; status: number }[] = [];
+  functions = { "github-webhook": githubWebhook, flush, operator, changes };
+  #clock;
+
+  constructor(settings = {}) {
+    const clock = installClock();
+    super(clock.now);
+    this.#clock = clock;
+    replace(globalThis, "fetch", this.fetch);
+    replace(process, "env", { ...SETTINGS, NETLIFY_BLOBS_CONTEXT, ...settings });
+    for (const level of ["log", "error", "warn"]) replace(console, level, (line) => this.lines.push(line));
+  }
+
+  /** Milliseconds since the start. */
+  get elapsed() {
+    return this.#clock.now() - START;
+  }
+
+  /** Seconds from the start to each run. */
+  get runSeconds() {
+    return this.github.runs.map(({ at }) => Math.floor((at - START) / SECOND));
+  }
+
+  logs = (type) => this.lines.map((line) => JSON.parse(line)).filter((line) => line.type === type);
+  redeploy = (settings) => Object.assign(process.env, settings);
+  wait = (promise) => this.#clock.until(promise);
+
+  /** Starts something at a time since the start. */
+  at(ms, action) {
+    currentCall.exit(() => setTimeout(action, ms - this.elapsed));
+  }
+
+  /** Calls a function as Netlify would, and ends it at its time limit. The clock must be moved by another. */
+  call(name, request, { skewMs, context = "production" } = {}) {
+    const startedAt = this.elapsed;
+    return new Promise((resolve, reject) => {
+      const finish = (response) => {
+        clearTimeout(limit);
+        resolve(Object.assign(response, { ms: this.elapsed - startedAt }));
+      };
+      const call = { name, skewMs, dead: false };
+      call.die = () => {
+        call.dead = true;
+        finish(new Response("{}", { status: 504 }));
+      };
+      const limit = setTimeout(call.die, name === "flush" ? 30 * SECOND : MINUTE);
+      currentCall.run(call, () => this.functions[name](request, { deploy: { context } }).then(finish, reject));
+    });
+  }
+
+  startDelivery = (event, options = {}) => this.call("github-webhook", deliveryOf(event, options), options);
+  deliver = (event, options) => this.#json(this.startDelivery(event, options));
+  deliverAll = (events) => this.wait(Promise.all(events.map((event) => this.startDelivery(event))));
+  deliverAt = (ms, event, options) =>
+    this.at(ms, () => this.startDelivery(typeof event === "function" ? event() : event, options));
+
+  async startTick(options) {
+    const at = this.elapsed;
+    const { status, ms } = await this.call("flush", new Request("http://site.localhost", { method: "POST" }), options);
+    this.ticks.push({ at, ms, status });
+  }
+
+  async pass(ms) {
+    // A timer cannot be set for more than 24 days.
+    for (let left = ms; left > 0; left -= DAY) await this.wait(sleep(Math.min(left, DAY)));
+  }
+
+  /** Ticks on each of the next minutes, and returns half a minute after the last. */
+  async runMinutes(minutes, ticksOf = (_minute) => [{}]) {
+    for (let count = 0; count < minutes; count += 1) {
+      await this.pass(MINUTE - (this.elapsed % MINUTE));
+      for (const options of ticksOf(this.elapsed / MINUTE)) this.startTick(options);
+    }
+    await this.pass(30 * SECOND);
+  }
+
+  request(path, { token = ADMIN_TOKEN, headers, ...init } = {}) {
+    const all = { ...(token && { authorization: `Bearer ${token}` }), ...headers };
+    const request = new Request(`http://site.localhost${path}`, { ...init, headers: all });
+    return this.call(path.startsWith("/changes") ? "changes" : "operator", request, init);
+  }
+
+  get = (path, init) => this.#json(this.request(path, init));
+  post = (path, init) => this.get(path, { method: "POST", ...init });
+
+  /** A browser tab, which polls from where it last stopped. */
+  async openTab(repos = ["acme/*"]) {
+    const token = await createFeedToken({ secret: FEED.FEED_SECRET, repos, expiresInSeconds: 1e6 });
+    const tab = {
+      cursor: "",
+      startPoll: async (options) => {
+        const changes = await (await this.request(`/changes?since=${tab.cursor}`, { token, ...options })).json();
+        tab.cursor = changes.cursor ?? tab.cursor;
+        return changes;
+      },
+      poll: () => this.wait(tab.startPoll()),
+    };
+    await tab.poll();
+    return tab;
+  }
+
+  async #json(call) {
+    const response = await this.wait(call);
+    const text = await response.text();
+    const isJson = response.headers.get("content-type")?.includes("json");
+    return {
+      code: response.status,
+      ms: response.ms,
+      headers: response.headers,
+      text,
+      body: isJson ? JSON.parse(text) : undefined,
+    };
+  }
+}
