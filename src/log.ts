@@ -7,9 +7,9 @@ export interface LogLine {
 export type Log = (line: LogLine) => void;
 
 /** One line of JSON, so that no text from outside can start a line of its own. */
-export function logToConsole({ type, ...fields }: LogLine): void {
-  const text = JSON.stringify({ type, at: new Date().toISOString(), ...fields });
-  if (fields.error) console.error(text);
+export function logToConsole(line: LogLine): void {
+  const text = JSON.stringify(Object.assign({ type: line.type, at: new Date().toISOString() }, line));
+  if (line.error) console.error(text);
   else console.log(text);
 }
 

@@ -31,13 +31,14 @@ export const isFeedOnly = (env: Env): boolean =>
 
 /** Never throws: no setting but the secret may stop a delivery from being recorded. */
 export function readIntakeSettings(env: Env, defaultAllowlist?: Allowlist): IntakeSettings {
+  const feed = readFeedSecret(env) !== undefined;
   return {
     allowed: unlessBroken(orError(() => readAllowlist(env, defaultAllowlist))),
     ignoredSenders: new Set(splitList(env.IGNORED_SENDERS ?? "").map((login) => login.replace(/^@/, ""))),
     appId: text(env, "GITHUB_APP_ID"),
     dispatchRepository: unlessBroken(orError(() => readDispatchRepository(env))),
     dispatchBranch: text(env, "DISPATCH_REF")?.replace(/^refs\/(heads|tags)\//, ""),
-    feed: readFeedSecret(env) !== undefined,
-    feedOnly: isFeedOnly(env),
+    feed,
+    feedOnly: feed && isFeedOnly(env),
   };
 }

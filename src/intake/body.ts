@@ -5,14 +5,15 @@ const MAX_BRACKETS = 250_000;
 /** The body exactly as it was signed, or nothing when it is over the limit. */
 export async function readBody(request: Request): Promise<string | undefined> {
   if (Number(request.headers.get("content-length")) > MAX_BODY_BYTES) return undefined;
+  const reader = request.body?.getReader();
   const chunks: Uint8Array[] = [];
   let bytes = 0;
-  for await (const chunk of request.body ?? []) {
-    bytes += chunk.length;
+  for (let read = await reader?.read(); read?.value; read = await reader?.read()) {
+    bytes += read.value.length;
     if (bytes > MAX_BODY_BYTES) return undefined;
-    chunks.push(chunk);
+    chunks.push(read.value);
   }
-  return Buffer.concat(chunks).toString();
+  return Buffer.concat(chunks, bytes).toString();
 }
 
 /** The JSON object in a JSON or form-encoded body, or a sentence that says why there is none. */
@@ -31,8 +32,10 @@ export function decodeBody(body: string, contentType: string): object | string {
 
 function hasTooManyBrackets(text: string): boolean {
   if (text.length <= MAX_BRACKETS) return false;
-  const bracket = /[[{]/g;
   let count = 0;
-  while (count <= MAX_BRACKETS && bracket.test(text)) count += 1;
+  for (const bracket of "[{") {
+    for (let at = text.indexOf(bracket); at >= 0 && count <= MAX_BRACKETS; at = text.indexOf(bracket, at + 1))
+      count += 1;
+  }
   return count > MAX_BRACKETS;
 }

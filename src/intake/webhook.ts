@@ -1,4 +1,5 @@
-import { Webhooks } from "@octokit/webhooks";
+// The verifier of @octokit/webhooks, without the event emitter around it, which would be a fifth of the bundle.
+import { verifyWithFallback } from "@octokit/webhooks-methods";
 import { ConfigError, orError } from "../config/env.ts";
 import { readIntakeSettings, readWebhookSecrets } from "../config/intake.ts";
 import { messageOf } from "../log.ts";
@@ -41,22 +42,16 @@ async function answer(request: Request, envelope: Omit<Delivery, "payload">, pla
   if (secrets instanceof ConfigError) return refuse(503, secrets.message);
   const body = await readBody(request);
   if (body === undefined) return refuse(413, `the body is over ${MAX_BODY_BYTES} bytes`);
-  if (!(await isSigned(body, request.headers.get("x-hub-signature-256"), secrets))) {
+  const signature = request.headers.get("x-hub-signature-256");
+  const [secret, ...previous] = secrets;
+  // The verifier throws on an empty body or signature.
+  if (!body || !signature || !(await verifyWithFallback(secret, body, signature, previous))) {
     return refuse(401, "X-Hub-Signature-256 does not match GITHUB_WEBHOOK_SECRET");
   }
   if (!envelope.event) return refuse(400, "the X-GitHub-Event header is missing");
   const json = decodeBody(body, request.headers.get("content-type") ?? "");
   if (typeof json === "string") return refuse(400, json);
-  return record({ ...envelope, payload: parsePayload(json) }, platform);
-}
-
-async function isSigned(body: string, signature: string | null, secrets: string[]): Promise<boolean> {
-  // verify() throws on these.
-  if (!body || !signature) return false;
-  for (const secret of secrets) {
-    if (await new Webhooks({ secret }).verify(body, signature)) return true;
-  }
-  return false;
+  return record({ id: envelope.id, event: envelope.event, at: envelope.at, payload: parsePayload(json) }, platform);
 }
 
 async function record(delivery: Delivery, platform: Platform): Promise<Answer> {

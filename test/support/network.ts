@@ -58,12 +58,13 @@ export class Network {
     // A ledger is megabytes, and a long run writes hundreds.
     this.requests.push(Object.assign(sent, { body: body.slice(0, body.length > 100_000 ? 0 : undefined) }));
 
+    const latencyMs = this.latencyMs[sent.kind];
     const aborted = new Promise((_, reject) => signal?.addEventListener("abort", () => reject(signal.reason)));
     const answered = currentCall.exit(async () => {
-      await this.#travel(sent.kind, fault.delayMs);
+      await this.#travel(Math.floor(latencyMs / 2) + (fault.delayMs ?? 0));
       const real = (fault.status || fault.drops) && !fault.lands ? undefined : await this.#answer(sent, request);
       if (fault.kills) call?.die();
-      await this.#travel(sent.kind);
+      await this.#travel(Math.ceil(latencyMs / 2));
       if (fault.drops) throw new TypeError("fetch failed");
       return fault.status
         ? Response.json({ message: fault.message ?? "a fault" }, fault)
@@ -73,8 +74,7 @@ export class Network {
     return call?.dead ? forever() : Promise.race([aborted, answered]);
   };
 
-  #travel(kind, extraMs = 0) {
-    const ms = this.latencyMs[kind] / 2 + extraMs;
+  #travel(ms) {
     return ms > 0 ? sleep(ms) : undefined;
   }
 

@@ -1,0 +1,55 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { MINUTE } from "../src/time.ts";
+import { cleanUp, scratchFolder } from "../test/support/cleanup.ts";
+import { CLI, startDeployment } from "../test/support/processes.ts";
+import { times } from "../test/support/random.ts";
+import { generateTrace, traceText } from "./generate.ts";
+import { median, runNode, show, size } from "./measure.ts";
+
+export async function commands(): Promise<void> {
+  const rows = [];
+  const add = (name: string, args: string[], goes: number): void => {
+    const runs = times(goes).map(() => runNode(args));
+    rows.push({
+      Command: name,
+      ms: median(runs.map(({ ms }) => ms)),
+      "Peak memory": size(median(runs.map(({ peakBytes }) => peakBytes))),
+    });
+  };
+  add("Node alone", ["-e", ""], 9);
+  add("`--help`", [CLI, "--help"], 9);
+
+  const { origin, env } = await startDeployment();
+  process.env.ADMIN_TOKEN = env.ADMIN_TOKEN;
+  add("`status`, on loopback", [CLI, "status", "--url", origin], 9);
+
+  for (const [count, gapMs, pace] of [
+    [10_000, 4 * MINUTE, "4 min"],
+    [100_000, 4 * MINUTE, "4 min"],
+    [100_000, 3000, "3 s"],
+    [100_000, 120 * MINUTE, "2 h"],
+  ] as const) {
+    const file = join(scratchFolder(), "trace.jsonl");
+    writeFileSync(file, traceText(generateTrace(303, count, gapMs)));
+    add(`\`simulate\`, ${count.toLocaleString("en")} events, a push every ${pace}`, [CLI, "simulate", file], 3);
+  }
+  await cleanUp();
+  show("Commands", rows);
+}
+
+const HEAP_CAP_MB = 64;
+
+export function refusals(): void {
+  const rows = ["oversized", "nested", "nested, under the limit", "cursor"].map((name) => {
+    const { stdout, peakBytes } = runNode([
+      `--max-old-space-size=${HEAP_CAP_MB}`,
+      "--import",
+      "tsx",
+      "bench/refusal.ts",
+      name,
+    ]);
+    return { ...JSON.parse(stdout), "Peak memory": size(peakBytes) };
+  });
+  show(`Refusals, with the heap capped at ${HEAP_CAP_MB} MB`, rows);
+}

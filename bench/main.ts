@@ -1,0 +1,21 @@
+import { cpus } from "node:os";
+import { print } from "../src/cli/output.ts";
+import { commands, refusals } from "./commands.ts";
+import { ceiling, feed } from "./load.ts";
+import { savings } from "./savings.ts";
+import { soak } from "./soak.ts";
+import { operator, ticks } from "./ticks.ts";
+import { webhook } from "./webhook.ts";
+
+// Usage: npm run bench -- [section ...] [trace file ...]
+
+const SECTIONS = { savings, webhook, ticks, operator, feed, ceiling, commands, refusals, soak };
+
+const words = process.argv.slice(2);
+const chosen = words.filter((word) => Object.hasOwn(SECTIONS, word));
+const files = words.filter((word) => !chosen.includes(word));
+
+print(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}. Blobs and GitHub are fakes.`);
+for (const [name, run] of Object.entries(SECTIONS)) {
+  if (chosen.length === 0 || chosen.includes(name)) await run(files);
+}

@@ -1,0 +1,156 @@
+import { createHmac } from "node:crypto";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { buildSync } from "esbuild";
+import { creditsFor } from "../src/cli/simulator/credits.ts";
+import { readIntakeSettings } from "../src/config/intake.ts";
+import { parsePayload } from "../src/intake/payload.ts";
+import { planDelivery } from "../src/intake/plan.ts";
+import { netlifyBlobs } from "../src/store/blobs.ts";
+import { MARK } from "../src/store/marks.ts";
+import { cleanUp, replace, scratchFolder } from "../test/support/cleanup.ts";
+import { bundleSite } from "../test/support/netlify-bundle.ts";
+import { deliveryOf, push, SECRET } from "../test/support/payloads.ts";
+import { times } from "../test/support/random.ts";
+import { NETLIFY_BLOBS_CONTEXT, SETTINGS } from "../test/support/site.ts";
+import { figure, median, runNode, show, size, sum } from "./measure.ts";
+import { NAIVE } from "./naive.ts";
+import { DESIGNS, pushes, withSite } from "./sites.ts";
+
+/** Padded as GitHub's are: many short fields, most of them URLs. */
+function payloadOf(bytes: number): string {
+  const { payload } = push(1);
+  const field = (index: number): [string, unknown] => [
+    `field_${index}_url`,
+    index % 4 ? `https://api.github.com/repos/acme/widgets/things/${index}{/id}` : index,
+  ];
+  const block = Object.fromEntries(times(40).map(field));
+  const count = Math.round((bytes - 500) / JSON.stringify(block).length);
+  return JSON.stringify({ ...payload, padding: Array(count).fill(block) });
+}
+
+async function floor(request: Request): Promise<unknown> {
+  const body = await request.text();
+  createHmac("sha256", SECRET).update(body).digest("hex");
+  return JSON.parse(body);
+}
+
+function bundle(entry: string): { file: string; inputs: string[] } {
+  const file = join(scratchFolder(), "bundle.mjs");
+  const { metafile } = buildSync({
+    entryPoints: [entry],
+    outfile: file,
+    bundle: true,
+    platform: "node",
+    format: "esm",
+    metafile: true,
+  });
+  return { file, inputs: Object.keys(metafile.inputs) };
+}
+
+async function cpu(): Promise<void> {
+  const { default: ours } = await import(pathToFileURL(bundle("netlify/functions/github-webhook.ts").file).href);
+  replace(process, "env", { ...SETTINGS, NETLIFY_BLOBS_CONTEXT });
+  replace(console, "log", () => {});
+  // The store answers at once. What its client costs is timed apart, by a write with no delivery.
+  const { marks } = planDelivery(
+    { id: "", event: "pull_request", payload: parsePayload(push(1).payload), at: 0 },
+    readIntakeSettings(SETTINGS),
+  );
+  const write = (): Promise<unknown> =>
+    netlifyBlobs({ fetch, now: Date.now })(Date.now() + 8000).write(marks[0].key, MARK, marks[0].body);
+  const answer = (status: number): object => ({ status, ok: status === 200, headers: new Headers() });
+  const [stored, absent] = [answer(200), answer(404)];
+  replace(globalThis, "fetch", async (_url: string, { method }: RequestInit) => (method === "put" ? stored : absent));
+
+  const rows = [];
+  for (const bytes of [25_000, 250_000]) {
+    const body = Buffer.from(payloadOf(bytes));
+    const handlers = [floor, ours, write, NAIVE["github-webhook"]];
+    const samples = handlers.map((): number[] => []);
+    // They take turns, so that a busy machine slows them alike.
+    for (const _ of times(60)) {
+      for (const [index, handle] of handlers.entries()) {
+        const requests = times(2.5e6 / bytes).map(() => deliveryOf(push(1), { body }));
+        const startedAt = performance.now();
+        for (const request of requests) {
+          if ((await handle(request))?.status > 202) throw new Error("The delivery was not recorded.");
+        }
+        samples[index].push((1000 * (performance.now() - startedAt)) / requests.length);
+      }
+    }
+    const [base, debouncer, store, naive] = samples.map((each) => median(each.slice(20)));
+    rows.push({
+      Delivery: size(body.length),
+      "Read, HMAC and parse, µs": base,
+      "Debouncer, µs": debouncer,
+      "Its store client, µs": store,
+      "Ratio, store excluded": `${figure((debouncer - store) / base)}x`,
+      "Naive, with its store client, µs": naive,
+    });
+  }
+  await cleanUp();
+  show("Webhook: warm CPU", rows);
+}
+
+async function imports(): Promise<void> {
+  // A function's runtime has loaded these, and imported a file of its own, before ours.
+  const empty = join(scratchFolder(), "empty.mjs");
+  writeFileSync(empty, "");
+  const script = `await import("node:crypto"); await import("node:process"); new Request("http://localhost"); await import(process.argv[2]);
+    const at = performance.now(); await import(process.argv[1]); console.log(performance.now() - at);`;
+  const importMs = (file: string): number =>
+    median(times(15).map(() => Number(runNode(["--input-type=module", "-e", script, file, empty]).stdout)));
+  const rows = Object.entries({ Debouncer: "netlify/functions/github-webhook.ts", Naive: "bench/naive.ts" }).map(
+    ([name, entry]) => {
+      const { file, inputs } = bundle(entry);
+      const heavy = inputs.some((input) => /node_modules\/(hono|commander|@octokit\/rest)\/|src\/cli\//.test(input));
+      return {
+        Bundle: `${name}, one file`,
+        Size: size(readFileSync(file).length),
+        "Import, ms": importMs(file),
+        "REST, router or CLI code": heavy ? "yes" : "no",
+      };
+    },
+  );
+  const { entryOf } = await bundleSite(resolve("."));
+  rows.push({
+    ...rows[0],
+    Bundle: "Debouncer, by Netlify's bundler",
+    Size: "",
+    "Import, ms": importMs(entryOf("github-webhook")),
+  });
+  await cleanUp();
+  show("Webhook: import", rows);
+}
+
+async function answers(): Promise<void> {
+  const rows = [];
+  for (const design of DESIGNS) {
+    for (const count of [1, 50, 500]) {
+      rows.push(
+        await withSite(design, {}, async (site) => {
+          const responses = await site.deliverAll(pushes(count));
+          const slowestMs = Math.max(...responses.map(({ ms }) => ms));
+          return {
+            Design: design,
+            "At once": count,
+            "Slowest wait, ms": slowestMs,
+            Errors: responses.filter(({ status }) => status !== 202).length,
+            "Store requests each": site.requests.length / count,
+            "Bytes each": sum(site.requests.map(({ bytes }) => bytes)) / count,
+            "Credits per 10,000": creditsFor(10_000, 10_000 * slowestMs),
+          };
+        }),
+      );
+    }
+  }
+  show("Webhook: answer", rows);
+}
+
+export async function webhook(): Promise<void> {
+  await cpu();
+  await imports();
+  await answers();
+}
