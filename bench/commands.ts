@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { TraceEvent } from "../src/cli/simulator/event.ts";
 import { MINUTE } from "../src/time.ts";
 import { cleanUp, scratchFolder } from "../test/support/cleanup.ts";
 import { CLI, startDeployment } from "../test/support/processes.ts";
@@ -24,15 +25,23 @@ export async function commands(): Promise<void> {
   process.env.ADMIN_TOKEN = env.ADMIN_TOKEN;
   add("`status`, on loopback", [CLI, "status", "--url", origin], 9);
 
-  for (const [count, gapMs, pace] of [
-    [10_000, 4 * MINUTE, "4 min"],
-    [100_000, 4 * MINUTE, "4 min"],
-    [100_000, 3000, "3 s"],
-    [100_000, 120 * MINUTE, "2 h"],
-  ] as const) {
+  const comments = (gapMs: number): TraceEvent[] =>
+    times(100_000).map((index) => ({
+      t: 1.8e12 + index * gapMs,
+      event: "issue_comment",
+      repo: "acme/widgets",
+      pr: 1 + ((index * 7919) % 20_000),
+    }));
+  const traces = {
+    "10,000 generated events": generateTrace(303, 10_000),
+    "100,000 generated events": generateTrace(303, 100_000),
+    "100,000 lone events, 5 min apart": comments(5 * MINUTE + 1234),
+    "100,000 events that keep 20,000 pull requests waiting": comments(100),
+  };
+  for (const [name, events] of Object.entries(traces)) {
     const file = join(scratchFolder(), "trace.jsonl");
-    writeFileSync(file, traceText(generateTrace(303, count, gapMs)));
-    add(`\`simulate\`, ${count.toLocaleString("en")} events, a push every ${pace}`, [CLI, "simulate", file], 3);
+    writeFileSync(file, traceText(events));
+    add(`\`simulate\`, ${name}`, [CLI, "simulate", file], 3);
   }
   await cleanUp();
   show("Commands", rows);

@@ -48,7 +48,7 @@ async function runLoad(site: TestSite, perDay: number, minutes: number, burstOf:
       run.writes += countWrites();
     }
     const poll = async (): Promise<void> => {
-      for (const entity of (await tab.startPoll()).entities) run.entities.add(entity);
+      for (const entity of (await tab.startPoll()).entities ?? []) run.entities.add(entity);
     };
     run.polls.push(await costOf(site, poll));
     run.writes += countWrites() + events.length;

@@ -52,7 +52,7 @@ async function download(options: Options): Promise<TraceEvent[]> {
   }
 }
 
-function describe({ events, news, spanMs, policies }: Comparison): string[] {
+function describe({ events, ignored, news, spanMs, policies }: Comparison): string[] {
   const rows = policies.map((policy) => [
     policy.name,
     String(policy.runs),
@@ -64,7 +64,7 @@ function describe({ events, news, spanMs, policies }: Comparison): string[] {
     String(policy.creditsPerMonth),
   ]);
   return [
-    `${events} events in ${duration(spanMs)}, of which ${news} are news.`,
+    `${events} events in ${duration(spanMs)}, of which ${news} are news.${ignored > 0 ? ` ${ignored} more start no run, and are left out.` : ""}`,
     "",
     ...table([["Policy", "Runs", "Removed", "Cancelled", "Median", "p95", "Missed", "Credits/month"], ...rows], 1),
     "",

@@ -8,7 +8,8 @@ export type Placeholders = Record<(typeof PLACEHOLDERS)[number], string>;
 
 const PLACEHOLDER = new RegExp(`\\$?\\{\\{\\s*(${PLACEHOLDERS.join("|")})\\s*\\}\\}`, "g");
 const MISTYPED = /\{\{|\{\s*\w+\s*\}/;
-const NOT_A_MAP = 'must be a JSON object of strings, such as {"pr": "{{pr_number}}"}.';
+const NOT_A_MAP =
+  'must be a JSON object of strings, such as {"pr": "{{pr_number}}"}. In .env, put it in single quotes.';
 
 const DEFAULT_TEMPLATE: Inputs = {
   repository: "{{repository}}",

@@ -1,6 +1,8 @@
 import { readAdminToken, readFeedOrigins } from "./access.ts";
-import { type DispatchSettings, readDispatchSettings } from "./dispatch.ts";
+import { readApiUrl, readCredentials } from "./credentials.ts";
+import { type DispatchSettings, readDispatchSettings, readPolicy } from "./dispatch.ts";
 import { ConfigError, type Env, orError, unlessBroken } from "./env.ts";
+import { readInputsTemplate } from "./inputs.ts";
 import { isFeedOnly, readFeedSecret, readWebhookSecrets } from "./intake.ts";
 import { type Allowlist, readAllowlist } from "./repositories.ts";
 
@@ -16,8 +18,12 @@ export interface SiteSettings {
 export function readSiteSettings(env: Env, defaultAllowlist?: Allowlist): SiteSettings {
   const dispatch = isFeedOnly(env) ? undefined : orError(() => readDispatchSettings(env));
   const allowed = orError(() => readAllowlist(env, defaultAllowlist));
-  const others = [readWebhookSecrets, readAdminToken, readFeedOrigins].map((read) => orError(() => read(env)));
-  const errors = [...others, dispatch, allowed].filter((group) => group instanceof ConfigError);
+  // A group stops at its first error, so a broken one is read again in parts, to name the others too.
+  const parts = dispatch instanceof ConfigError ? [readCredentials, readApiUrl, readInputsTemplate, readPolicy] : [];
+  const others = [...parts, readWebhookSecrets, readAdminToken, readFeedOrigins].map((read) =>
+    orError(() => read(env)),
+  );
+  const errors = [dispatch, allowed, ...others].filter((group) => group instanceof ConfigError);
   return {
     dispatch: unlessBroken(dispatch),
     allowed: unlessBroken(allowed),

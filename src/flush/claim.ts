@@ -28,11 +28,14 @@ export function applyFlushes(ledger: Ledger, now: number): boolean {
   return true;
 }
 
+/** By the clock on the wall, or as near as two ticks can be: a late tick does not get a minute of its own. */
+const isSameMinute = (a: number, b: number): boolean =>
+  Math.floor(a / MINUTE) === Math.floor(b / MINUTE) || Math.abs(a - b) < MINUTE - TICK_JITTER_MS;
+
 /** Takes the lease and reserves the minute's dispatches, if anything is due and may be sent. */
 export function claimDue(ledger: Ledger, id: string, settings: DispatchSettings, now: number): Claim | undefined {
   if (ledger.rateLimit && now < ledger.rateLimit.untilAt) return undefined;
-  const sameMinute = Math.abs(now - ledger.budget.sinceAt) < MINUTE - TICK_JITTER_MS;
-  const { sinceAt, used } = sameMinute ? ledger.budget : { sinceAt: now, used: 0 };
+  const { sinceAt, used } = isSameMinute(ledger.budget.sinceAt, now) ? ledger.budget : { sinceAt: now, used: 0 };
   const due = chooseDue(ledger, settings, now);
   const allowance = Math.min(due.length, settings.maxPerMinute - used);
   if (allowance <= 0) return undefined;

@@ -28,21 +28,23 @@ export function fold(ledger: Ledger, unseen: readonly Mark[], settings: SiteSett
   marks.sort((a, b) => a.body.lastEventAt - b.body.lastEventAt);
   // Heads first, so that CI finds its pull request whichever arrived first.
   for (const mark of marks) learnHead(ledger, mark, now, lines);
-  for (const mark of marks) {
-    const { repo, ids, topic, effect, bot } = mark.name;
-    const keys = ids.map((number) => pullKey(repo, number));
-    // Reviews and statuses do not say which App made them, so the webhook cannot tell. The tick knows the App's login.
-    if (bot !== undefined && bot === ledger.appSlug && effect !== "change") {
-      lines.push({
-        type: "skip",
-        key: keys[0],
-        id: mark.body.deliveryId,
-        reason: "it was made through the dispatching App",
-      });
-    } else if (topic === "checks") foldChecks(ledger, mark, settings.dispatch?.waitForChecks ?? false, now, lines);
-    else if (effect !== "head") for (const key of keys) raise(ledger, key, causeOf(mark, { news: true }), now);
-  }
+  for (const mark of marks) foldEvent(ledger, mark, settings.dispatch?.waitForChecks ?? false, now, lines);
   return lines;
+}
+
+function foldEvent(ledger: Ledger, mark: Mark, waitForChecks: boolean, now: number, lines: LogLine[]): void {
+  const { repo, ids, topic, effect, bot } = mark.name;
+  const keys = ids.map((number) => pullKey(repo, number));
+  if (effect === "head") return;
+  // Reviews and statuses do not say which App made them, so the webhook cannot tell. The tick knows the App's login.
+  if (bot !== undefined && bot === ledger.appSlug && effect !== "change") {
+    const reason = "it was made through the dispatching App";
+    lines.push({ type: "skip", key: keys[0], id: mark.body.deliveryId, reason });
+  } else if (topic === "checks") {
+    foldChecks(ledger, mark, waitForChecks, now, lines);
+  } else {
+    for (const key of keys) raise(ledger, key, causeOf(mark, { news: true }), now);
+  }
 }
 
 function learnHead(ledger: Ledger, { name, body }: Mark, now: number, lines: LogLine[]): void {
@@ -81,12 +83,8 @@ function foldChecks(ledger: Ledger, mark: Mark, waitForChecks: boolean, now: num
     }
     const firstFailure =
       effect.endsWith("failed") && (ledger.pending.get(key) ?? ledger.settled.get(key))?.failedSha !== sha;
-    const entry = raise(
-      ledger,
-      key,
-      causeOf(mark, { news: firstFailure, sha: mark.name.sha, mayBeEcho: forksOnly }),
-      now,
-    );
+    const cause = causeOf(mark, { news: firstFailure, sha: mark.name.sha, mayBeEcho: forksOnly });
+    const entry = raise(ledger, key, cause, now);
     if (firstFailure) entry.failedSha = sha;
   }
 }

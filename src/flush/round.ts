@@ -13,8 +13,7 @@ import type { RateLimited } from "../github/failure.ts";
 import { repoOf } from "../keys.ts";
 import type { Log } from "../log.ts";
 import { sideBySide } from "../side-by-side.ts";
-import type { Due } from "./policy.ts";
-import { isUnconditional, mayHold, runAhead } from "./policy.ts";
+import { type Due, isUnconditional, mayHold, runAhead } from "./policy.ts";
 
 /** GitHub asks for little concurrency. This much sends a minute's dispatches in about 5 s. */
 const GITHUB_CONCURRENCY = 4;
@@ -90,7 +89,7 @@ export class Round {
     }
 
     if (!sha || !mayHold(entry, settings, now())) return true;
-    const what = `the checks of ${key}, which takes the permission Checks: read`;
+    const what = `the checks of ${key}, which takes the permission Checks: read or Actions: read`;
     if (!(await this.#lookUp(what, () => actions.hasUnfinishedChecks(repoOf(key), sha)))) return true;
     log({ type: "hold", key, reason: `checks are still running on ${sha}` });
     this.held.push(due);

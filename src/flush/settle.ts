@@ -18,12 +18,13 @@ export const loopAdvice = (login: string, count: number): string =>
  */
 export function settle(ledger: Ledger, claim: Claim, round: Round, tickAt: number): LogLine[] {
   const lines: LogLine[] = [];
+  const { actions, settings } = round.tools;
   const entriesOf = (dues: Due[]): PendingEntry[] => dues.flatMap(({ key }) => ledger.pending.get(key) ?? []);
 
   ledger.lease = undefined;
   ledger.budget.used -= claim.allowance - round.dispatches.length;
   ledger.rateLimit = round.rateLimit && { untilAt: round.rateLimit.untilAt, error: round.rateLimit.reason };
-  ledger.appSlug = round.tools.actions.appSlug() ?? ledger.appSlug;
+  ledger.appSlug = settings.credentials.kind === "app" ? (actions.appSlug() ?? ledger.appSlug) : undefined;
 
   for (const { wait, lastEventAt } of entriesOf(round.held)) {
     wait.hold = { sinceAt: wait.hold?.sinceAt ?? tickAt, through: lastEventAt };

@@ -4,6 +4,7 @@ import type { Inputs } from "../config/inputs.ts";
 import { messageOf } from "../log.ts";
 import type { Platform } from "../platform.ts";
 import { SECOND } from "../time.ts";
+import { checksReader } from "./checks.ts";
 import { Clients, repoParameters } from "./clients.ts";
 import { type Failure, failureOf, statusOf } from "./failure.ts";
 
@@ -55,7 +56,7 @@ export function githubActions(settings: DispatchSettings, { fetch, now }: Platfo
     Math.min(method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS, deadlineAt - now());
   const clients = new Clients({ credentials, apiUrl, fetch, timeoutMs });
   const defaultBranches = new Map<string, Promise<string>>();
-  const ownApp = credentials.kind === "app" ? credentials.appId : undefined;
+  const readChecks = checksReader(credentials.kind === "app" ? credentials.appId : undefined);
   let askForRun: true | undefined = true;
 
   function defaultBranch(repo: string): Promise<string> {
@@ -101,22 +102,7 @@ export function githubActions(settings: DispatchSettings, { fetch, now }: Platfo
         return v.parse(RunState, (await rest.actions.getWorkflowRun({ ...repoParameters(repo), run_id: id })).data);
       }),
 
-    hasUnfinishedChecks: (repo, sha) =>
-      lookUp(async () => {
-        const { rest, paginate } = await clients.forRepo(repo);
-        const suites = await paginate(rest.checks.listSuitesForRef, {
-          ...repoParameters(repo),
-          ref: sha,
-          per_page: 100,
-        });
-        // An App that never runs a check leaves an empty suite queued for good, and our own App's end wakes nothing.
-        return suites.some(
-          ({ status, latest_check_runs_count, app }) =>
-            status !== "completed" &&
-            latest_check_runs_count > 0 &&
-            !(ownApp && [String(app?.id), app?.client_id].includes(ownApp)),
-        );
-      }),
+    hasUnfinishedChecks: (repo, sha) => lookUp(async () => readChecks(await clients.forRepo(repo), repo, sha)),
 
     appSlug: () => clients.appSlug,
   };

@@ -1,3 +1,4 @@
+import type { Heartbeat } from "../flush/heartbeat.ts";
 import { LOOP_STREAK } from "../flush/policy.ts";
 import { loopAdvice } from "../flush/settle.ts";
 import type { Site } from "../flush/site.ts";
@@ -27,7 +28,7 @@ export interface Status {
   recent: { key: string; at: string; why: string; waitedMs: number; run: string | null; dryRun: boolean }[];
   /** The last 24 hours, oldest first. */
   hours: { at: string; dispatches: number; meanWaitMs: number | null }[];
-  lastTick: { at: string; ms: number; folded: number; dispatched: number; failed: number; swept: number } | null;
+  lastTick: (Omit<Heartbeat, "at"> & { at: string }) | null;
 }
 
 export async function readStatus(site: Site): Promise<Status> {
@@ -69,7 +70,6 @@ export async function readStatus(site: Site): Promise<Status> {
       meanWaitMs: hour ? Math.round(hour.waitedMs / hour.refreshes) : null,
     };
   });
-  const { unreadable: _, ...lastTick } = heartbeat ?? { unreadable: [] };
 
   return {
     at: isoTime(now),
@@ -84,6 +84,6 @@ export async function readStatus(site: Site): Promise<Status> {
     loops: loops.slice(0, ROWS_SHOWN),
     recent: ledger.recent.map((sent) => ({ ...sent, at: isoTime(sent.at), run: sent.run?.url ?? null })),
     hours,
-    lastTick: "at" in lastTick ? { ...lastTick, at: isoTime(lastTick.at) } : null,
+    lastTick: heartbeat ? { ...heartbeat, at: isoTime(heartbeat.at) } : null,
   };
 }

@@ -5,8 +5,7 @@ import { LEDGER, type Ledger } from "../flush/ledger.ts";
 import type { Site } from "../flush/site.ts";
 import { readUnseen } from "../flush/unseen.ts";
 import { messageOf } from "../log.ts";
-import type { Listed, Store } from "../store/store.ts";
-import { UnreadableError } from "../store/store.ts";
+import { type Listed, type Store, UnreadableError } from "../store/store.ts";
 import { load } from "../store/update.ts";
 import { SECOND } from "../time.ts";
 

@@ -57,7 +57,7 @@ test("each wrong setting is named, with its fix", async () => {
 
 test("each fault on GitHub's side, or the site's, is named, with its fix", async () => {
   const forbid = ({ url }) =>
-    /check-suites|contents/.test(url) ? Response.json({ message: "No" }, { status: 403 }) : undefined;
+    /check-suites|head_sha|contents/.test(url) ? Response.json({ message: "No" }, { status: 403 }) : undefined;
   const { github, run } = await startDeployment({ FEED_ALLOWED_ORIGINS: "*" }, forbid);
   Object.assign(github, {
     scopes: "public_repo",
@@ -71,7 +71,7 @@ test("each fault on GitHub's side, or the site's, is named, with its fix", async
     /warn events: .*pull_request, issue_comment/,
     /fail workflow: .*disabled_inactivity. Enable it/,
     /warn inputs: .*Contents: read/,
-    /fail checks: .*Checks: read on acme\/widgets/,
+    /fail checks: .*Checks: read or Actions: read on acme\/widgets/,
     /fail health: The setting FEED_ALLOWED_ORIGINS/,
   ]) {
     expect(withApp).toMatch(expected);

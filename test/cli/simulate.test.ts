@@ -28,8 +28,8 @@ const SMALL = [
 ];
 
 test("each policy's figures are those worked out on paper", async () => {
-  const { events, news, policies } = await compare(SMALL);
-  expect([events, news]).toEqual([6, 2]);
+  const { events, ignored, news, policies } = await compare([...SMALL, { ...ended(500), event: "check_run" }]);
+  expect([events, ignored, news]).toEqual([6, 1, 2]);
   expect(
     policies.map((each) => [
       each.name,
@@ -102,6 +102,7 @@ describe("a trace", () => {
     ],
     ['{"t":1,"event":"status","repo":"widgets","pr":1}', "Line 3: repo must be owner/name"],
     ['{"t":1,"event":"issue_comment","repo":"a/b","pr":null}', "Line 3: it needs pr"],
+    ['{"t":1,"event":"check suite","repo":"a/b","pr":1}', "Line 3: event must be spelled as GitHub spells it"],
     ['INFO {"type":"delivery","at":"2027', "Line 3 is not a whole JSON object"],
   ])("with the line %s is refused by its number", (line, message) => {
     expect(() => parseTrace(`${JSON.stringify(SMALL[0])}\n\n${line}\n`)).toThrow(message);

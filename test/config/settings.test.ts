@@ -53,6 +53,15 @@ test.each([
   expect(read(env).errors.map((error) => error.message)).toEqual([expect.stringMatching(message)]);
 });
 
+test("an empty environment is told all that it lacks at once", () => {
+  expect(readSiteSettings({}).errors.map(({ variable }) => variable)).toEqual([
+    "DISPATCH_WORKFLOW",
+    "ALLOWED_REPOSITORIES",
+    "GITHUB_TOKEN",
+    "GITHUB_WEBHOOK_SECRET",
+  ]);
+});
+
 test("settings as people type them read as clean ones", () => {
   const typed = {
     GITHUB_TOKEN: `\ufeff${SETTINGS.GITHUB_TOKEN}\r\n`,

@@ -171,7 +171,7 @@ describe("the rate", () => {
   test("at most 60 go in a minute, oldest first, even when ticks fire again", async () => {
     const site = new TestSite();
     for (const index of times(130)) site.deliverAt(index * 50, comment(130 - index));
-    for (const second of [80, 100]) site.at(second * SECOND, () => site.startTick());
+    for (const second of [80, 117]) site.at(second * SECOND, () => site.startTick());
     await site.runMinutes(4);
     const inMinute = (minute) =>
       site.github.refreshed().filter((_, index) => Math.floor(site.runSeconds[index] / 60) === minute);

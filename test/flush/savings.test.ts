@@ -34,6 +34,14 @@ describe("waiting for checks", () => {
     expect(site.sent({ kind: "lookup" })).toHaveLength(3);
   });
 
+  test("goes by workflow runs when the token may not read check suites", async () => {
+    const site = new TestSite(CHECKS);
+    site.fault = ({ path }) => path.endsWith("/check-suites") && { status: 403 };
+    runCi(site, { 2: "success", 10: "success" });
+    await site.runMinutes(15);
+    expect([runMinutes(site), site.logs("problem")]).toEqual([[11], []]);
+  });
+
   test("never holds a push, a comment, the first failure or the end", async () => {
     const site = new TestSite(CHECKS);
     await site.deliver(push(1));

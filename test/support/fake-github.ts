@@ -93,16 +93,21 @@ export class FakeGitHub {
       c.json({ state: this.workflow.state, path: ".github/workflows/refresh.yml" }),
     );
 
-    repo.get("/commits/:sha/check-suites", (c) => {
-      const all = (this.suites.get(c.req.param("sha")) ?? []).map(({ endsAt, runs = 1, appId = 1 }) => ({
+    const suitesOf = (sha) =>
+      (this.suites.get(sha) ?? []).map(({ endsAt, runs = 1, appId = 1 }) => ({
         status: now() < endsAt ? "in_progress" : "completed",
         latest_check_runs_count: runs,
         app: { id: appId },
       }));
+
+    repo.get("/commits/:sha/check-suites", (c) => {
+      const all = suitesOf(c.req.param("sha"));
       return c.json({ total_count: all.length, check_suites: pageOf(c, all) });
     });
 
     repo.get("/actions/runs", (c) => {
+      if (c.req.query("head_sha"))
+        return c.json({ total_count: 0, workflow_runs: pageOf(c, suitesOf(c.req.query("head_sha"))) });
       const [from, to] = c.req.query("created").split("..").map(Date.parse);
       const all = this.history.filter(
         ({ created_at }) => Date.parse(created_at) >= from && Date.parse(created_at) <= to,

@@ -1,5 +1,6 @@
 import type { Octokit } from "@octokit/rest";
 import type { DispatchSettings } from "../../config/dispatch.ts";
+import { checksReader } from "../../github/checks.ts";
 import { type Clients, repoParameters } from "../../github/clients.ts";
 import { statusOf } from "../../github/failure.ts";
 import { RUN_EVENTS } from "../../intake/filter.ts";
@@ -98,11 +99,14 @@ function checkScopes(header: string | undefined, isPrivate: boolean, mayPush: bo
 /** Checks that waiting for checks can see those of `repo`. */
 export async function checkSource(clients: Clients, repo: string): Promise<Finding> {
   try {
-    const { rest } = await clients.forRepo(repo);
-    const ref = (await rest.repos.get(repoParameters(repo))).data.default_branch;
-    await rest.checks.listSuitesForRef({ ...repoParameters(repo), ref, per_page: 1 });
+    const octokit = await clients.forRepo(repo);
+    const { default_branch } = (await octokit.rest.repos.get(repoParameters(repo))).data;
+    await checksReader(undefined)(octokit, repo, default_branch);
     return ok("checks", `Those of ${repo} can be read.`);
   } catch (error) {
-    return fail("checks", `DEBOUNCE_WAIT_FOR_CHECKS needs Checks: read on ${repo}. Grant it. ${explain(error)}`);
+    return fail(
+      "checks",
+      `DEBOUNCE_WAIT_FOR_CHECKS needs Checks: read or Actions: read on ${repo}. Grant one. ${explain(error)}`,
+    );
   }
 }

@@ -37,6 +37,8 @@ export interface Score {
 
 export interface Comparison {
   events: number;
+  /** Events that start no run under any policy, and are left out. */
+  ignored: number;
   news: number;
   spanMs: number;
   policies: Score[];
@@ -70,7 +72,13 @@ export async function compare(events: readonly TraceEvent[]): Promise<Comparison
   }
   for (const { name, settings, site } of sites)
     policies.push(score(name, settings, await site.finish(), traffic, spanMs));
-  return { events: happenings.length, news: happenings.filter(({ isNews }) => isNews).length, spanMs, policies };
+  return {
+    events: happenings.length,
+    ignored: events.length - happenings.length,
+    news: happenings.filter(({ isNews }) => isNews).length,
+    spanMs,
+    policies,
+  };
 }
 
 export const percentile = (sorted: ArrayLike<number>, share: number): number =>

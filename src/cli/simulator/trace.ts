@@ -4,7 +4,7 @@ import { isCi, type TraceEvent } from "./event.ts";
 
 const MAX_LINES = 2_000_000;
 
-const optional = <T>(schema: v.GenericSchema<unknown, T>): v.GenericSchema<unknown, T | undefined> =>
+const unlessBlank = <T>(schema: v.GenericSchema<unknown, T>): v.GenericSchema<unknown, T | undefined> =>
   v.pipe(
     v.unknown(),
     v.transform((value) => (value === null || value === "" ? undefined : value)),
@@ -12,6 +12,7 @@ const optional = <T>(schema: v.GenericSchema<unknown, T>): v.GenericSchema<unkno
   );
 
 const Word = v.pipe(v.string("must be text"), v.trim(), v.toLowerCase());
+const Name = v.pipe(Word, v.regex(/^[a-z0-9_]+$/, "must be spelled as GitHub spells it, in letters and underscores"));
 const numeric = (message: string): v.GenericSchema<unknown, number> =>
   v.pipe(
     v.union([v.number(), v.pipe(v.string(), v.trim(), v.digits(message), v.transform(Number))], message),
@@ -28,11 +29,11 @@ const Line = v.pipe(
   v.object(
     {
       t: Time,
-      event: Word,
-      action: v.optional(optional(Word)),
+      event: Name,
+      action: v.optional(unlessBlank(Name)),
       repo: v.pipe(Word, v.regex(REPOSITORY, "must be owner/name")),
       pr: v.optional(
-        optional(
+        unlessBlank(
           v.pipe(
             numeric("must be a pull request's number"),
             v.integer("must be whole"),
@@ -41,9 +42,9 @@ const Line = v.pipe(
           ),
         ),
       ),
-      sha: v.optional(optional(v.pipe(Word, v.regex(/^[0-9a-f]{4,64}$/, "must be a commit's hexadecimal id")))),
-      startedAt: v.optional(optional(Time)),
-      conclusion: v.optional(optional(Word)),
+      sha: v.optional(unlessBlank(v.pipe(Word, v.regex(/^[0-9a-f]{4,64}$/, "must be a commit's hexadecimal id")))),
+      startedAt: v.optional(unlessBlank(Time)),
+      conclusion: v.optional(unlessBlank(Name)),
     },
     "is missing",
   ),
