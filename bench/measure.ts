@@ -71,9 +71,9 @@ const REPORT_MEMORY = `data:text/javascript,process.on("exit",()=>process.stderr
 /** Runs Node as a process, and throws unless it succeeds. */
 export function runNode(args: string[]): { ms: number; peakBytes: number; stdout: string } {
   const startedAt = performance.now();
-  const { status, stdout, stderr } = spawnSync(process.execPath, ["--import", REPORT_MEMORY, ...args], {
-    encoding: "utf8",
-  });
+  // A forked process starts with its parent's peak memory, so a small shell does the forking.
+  const command = ["-c", '"$@"; exit $?', "sh", process.execPath, "--import", REPORT_MEMORY, ...args];
+  const { status, stdout, stderr } = spawnSync("sh", command, { encoding: "utf8" });
   if (status !== 0) throw new Error(`node ${args.join(" ")} failed: ${stderr}`);
   return { ms: performance.now() - startedAt, peakBytes: Number(stderr.trim().split("\n").at(-1)) * 1024, stdout };
 }

@@ -79,7 +79,7 @@ export async function ticks(): Promise<void> {
 export async function operator(): Promise<void> {
   const rows = [];
   for (const pending of [1000, 10_000]) {
-    await withSite("debouncer", {}, async (site) => {
+    await withSite("debouncer", { DISPATCH_MAX_PER_MINUTE: "1" }, async (site) => {
       await site.deliverAll(pushes(pending));
       await site.runMinutes(3);
       for (const path of ["/health", "/api/status", "/", "/api/pulls/acme/repo-0/1"]) {
