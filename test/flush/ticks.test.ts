@@ -51,6 +51,16 @@ describe("unreliable ticks", () => {
     expect([site.runSeconds, site.blobs.keys("marks/")]).toEqual([[120], []]);
   });
 
+  test("a mark whose read failed is not swept, however old", async () => {
+    const site = new TestSite();
+    await site.deliver(comment(1));
+    await site.pass(HOUR);
+    site.fault = ({ kind, path }) =>
+      kind === "read" && path.startsWith("marks/") && site.elapsed < 63 * MINUTE && { status: 503 };
+    await site.runMinutes(5);
+    expect([site.github.refreshed(), site.blobs.keys("marks/")]).toEqual([[1], []]);
+  });
+
   test("what is pending goes out while listings fail", async () => {
     const site = new TestSite();
     site.deliverAt(30 * SECOND, comment(1));
@@ -142,6 +152,7 @@ test("every recorded delivery is followed by a dispatch, under any interleaving 
     seed: fc.nat(),
     faultShare: fc.constantFrom(0, 0.05, 0.25),
     skewMs: fc.constantFrom(0, 10 * SECOND, 3 * MINUTE),
+    firstTickMinute: fc.constantFrom(0, 0, 20),
     lagMs: fc.constantFrom(0, 2 * MINUTE),
     settings: fc.record({
       DISPATCH_BATCH: flag,
@@ -162,7 +173,7 @@ test("every recorded delivery is followed by a dispatch, under any interleaving 
 
   await fc.assert(
     fc
-      .asyncProperty(world, async ({ seed, faultShare, skewMs, lagMs, settings, deliveries }) => {
+      .asyncProperty(world, async ({ seed, faultShare, skewMs, lagMs, firstTickMinute, settings, deliveries }) => {
         const site = new TestSite(settings);
         const random = randomFrom(seed);
         const pick = (options) => options[Math.floor(random() * options.length)];
@@ -181,7 +192,9 @@ test("every recorded delivery is followed by a dispatch, under any interleaving 
           if (random() < 0.1)
             site.at(at, () => site.request(`/api/${pick(["pause", "resume", "flush"])}`, { method: "POST" }));
         }
-        await site.runMinutes(STORM_MINUTES + 1, () => times(pick([0, 1, 1, 2])).map(skewed));
+        await site.runMinutes(STORM_MINUTES + 1, (minute) =>
+          times(minute < firstTickMinute ? 0 : pick([0, 1, 1, 2])).map(skewed),
+        );
         await site.post("/api/resume");
         await site.runMinutes(50);
 
