@@ -8,11 +8,11 @@ on:
         description: A JSON array of up to 256 objects, each with repository, pr_number, head_sha and trigger_event
         type: string
         required: true
+  # The backstop, for deliveries that GitHub never managed to make.
+  schedule:
+    - cron: "23 * * * *"
 
-# Do not add a backstop to this group: a newcomer cancels the waiting run, and its targets with it.
-concurrency:
-  group: refresh-batch
-  cancel-in-progress: false
+# Give batches no concurrency group. A newcomer would cancel the waiting run, whose targets are not its own.
 
 permissions: {}
 
@@ -25,6 +25,10 @@ jobs:
         env:
           TARGETS: ${{ inputs.targets }}
         run: |
+          if [ -z "$TARGETS" ]; then
+            echo "Refresh every open pull request"
+            exit
+          fi
           jq -c '.[]' <<< "$TARGETS" | while read -r target; do
             echo "Refresh $target"
           done

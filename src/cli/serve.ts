@@ -27,7 +27,7 @@ export async function serve(options: { port?: string }): Promise<void> {
   });
 
   await site.tick();
-  const url = port === DEFAULT_PORT ? "" : ` --url ${site.origin}`;
+  const url = port === DEFAULT_PORT && !given.DEBOUNCER_URL && !given.PORT ? "" : ` --url ${site.origin}`;
   print(
     `Listening on ${site.origin}${WEBHOOK_PATH}, with the store in ${LOCAL_DIRECTORY}/ and a tick every minute.`,
     hasCredentials(given)

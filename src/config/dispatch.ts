@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { SECOND } from "../time.ts";
 import { type Credentials, readApiUrl, readCredentials } from "./credentials.ts";
-import { ConfigError, type Env, missing, setting } from "./env.ts";
+import { ConfigError, type Env, flag, missing, setting } from "./env.ts";
 import { type Inputs, readInputsTemplate } from "./inputs.ts";
 import { readDispatchRepository } from "./repositories.ts";
 
@@ -33,7 +33,6 @@ function wholeNumber(least: number, most: number): v.GenericSchema<string, numbe
 
 const Seconds = wholeNumber(0, 86_400);
 const PerMinute = wholeNumber(1, 1000);
-const Flag = v.pipe(v.string(), v.parseBoolean(undefined, "must be true or false."));
 const Ref = v.pipe(v.string(), v.regex(/^[^\s~^:?*[\\]+$/, "must be the name of a branch or tag, such as main."));
 const Workflow = v.pipe(
   v.string(),
@@ -48,7 +47,7 @@ export function readPolicy(env: Env): Policy {
     const problem = `(${maxWait}) must be above DEBOUNCE_QUIET_SECONDS (${quiet}). Raise the first or lower the second.`;
     throw new ConfigError("DEBOUNCE_MAX_WAIT_SECONDS", problem);
   }
-  const waitForChecks = setting(env, "DEBOUNCE_WAIT_FOR_CHECKS", Flag) ?? false;
+  const waitForChecks = flag(env, "DEBOUNCE_WAIT_FOR_CHECKS");
   return { quietMs: quiet * SECOND, maxWaitMs: maxWait * SECOND, waitForChecks };
 }
 
@@ -63,8 +62,8 @@ export function readDispatchSettings(env: Env): DispatchSettings {
     credentials: readCredentials(env),
     apiUrl: readApiUrl(env),
     maxPerMinute: setting(env, "DISPATCH_MAX_PER_MINUTE", PerMinute) ?? 60,
-    batch: setting(env, "DISPATCH_BATCH", Flag) ?? false,
-    dryRun: setting(env, "DISPATCH_DRY_RUN", Flag) ?? false,
+    batch: flag(env, "DISPATCH_BATCH"),
+    dryRun: flag(env, "DISPATCH_DRY_RUN"),
     ...readPolicy(env),
   };
 }

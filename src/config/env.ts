@@ -23,6 +23,10 @@ export function setting<T>(env: Env, name: string, schema: v.GenericSchema<strin
   return result.output;
 }
 
+const Flag = v.pipe(v.string(), v.parseBoolean(undefined, "must be true or false."));
+
+export const flag = (env: Env, name: string): boolean => setting(env, name, Flag) ?? false;
+
 export function missing(name: string, fix: string): never {
   throw new ConfigError(name, `is not set. ${fix}`);
 }

@@ -1,4 +1,4 @@
-import { type Env, missing, orError, splitList, text, unlessBroken } from "./env.ts";
+import { type Env, flag, missing, orError, splitList, text, unlessBroken } from "./env.ts";
 import { type Allowlist, readAllowlist, readDispatchRepository } from "./repositories.ts";
 
 export interface IntakeSettings {
@@ -9,6 +9,7 @@ export interface IntakeSettings {
   dispatchRepository: string | undefined;
   /** DISPATCH_REF as a check suite names it. */
   dispatchBranch: string | undefined;
+  waitForChecks: boolean;
   feed: boolean;
   feedOnly: boolean;
 }
@@ -38,6 +39,7 @@ export function readIntakeSettings(env: Env, defaultAllowlist?: Allowlist): Inta
     appId: text(env, "GITHUB_APP_ID"),
     dispatchRepository: unlessBroken(orError(() => readDispatchRepository(env))),
     dispatchBranch: text(env, "DISPATCH_REF")?.replace(/^refs\/(heads|tags)\//, ""),
+    waitForChecks: orError(() => flag(env, "DEBOUNCE_WAIT_FOR_CHECKS")) === true,
     feed,
     feedOnly: feed && isFeedOnly(env),
   };

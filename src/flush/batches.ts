@@ -32,7 +32,8 @@ export async function sendBatches(round: Round, queue: Due[], lastBatches: Reado
 async function sendBatch(round: Round, target: Target, dues: Due[], last: Sent | undefined): Promise<void> {
   if (!round.isOpen()) return;
   const { settings, now } = round.tools;
-  const run = dues.some(({ why }) => why === "flush") ? undefined : runAhead(last, now());
+  // Not even a flush overtakes a waiting batch: in a concurrency group, it would cancel other pull requests' refreshes.
+  const run = runAhead(last, now());
   if (run && (await round.isWaiting(run, dues))) return;
 
   const covers: Due[] = [];

@@ -2,7 +2,7 @@ import type { DispatchSettings } from "../config/dispatch.ts";
 import { inScope } from "../keys.ts";
 import { MINUTE, SECOND } from "../time.ts";
 import type { Ledger } from "./ledger.ts";
-import { chooseDue, type Due, TICK_JITTER_MS } from "./policy.ts";
+import { chooseDue, type Due } from "./policy.ts";
 
 /** Longer than a tick can live, and over before the next one. */
 const LEASE_MS = 45 * SECOND;
@@ -28,18 +28,18 @@ export function applyFlushes(ledger: Ledger, now: number): boolean {
   return true;
 }
 
-/** By the clock on the wall, or as near as two ticks can be: a late tick does not get a minute of its own. */
+/** By the clock on the wall, or too close for two ticks of the schedule, even when the first came late. */
 const isSameMinute = (a: number, b: number): boolean =>
-  Math.floor(a / MINUTE) === Math.floor(b / MINUTE) || Math.abs(a - b) < MINUTE - TICK_JITTER_MS;
+  Math.floor(a / MINUTE) === Math.floor(b / MINUTE) || Math.abs(a - b) < 40 * SECOND;
 
 /** Takes the lease and reserves the minute's dispatches, if anything is due and may be sent. */
 export function claimDue(ledger: Ledger, id: string, settings: DispatchSettings, now: number): Claim | undefined {
   if (ledger.rateLimit && now < ledger.rateLimit.untilAt) return undefined;
-  const { sinceAt, used } = isSameMinute(ledger.budget.sinceAt, now) ? ledger.budget : { sinceAt: now, used: 0 };
+  const used = isSameMinute(ledger.budget.claimedAt, now) ? ledger.budget.used : 0;
   const due = chooseDue(ledger, settings, now);
   const allowance = Math.min(due.length, settings.maxPerMinute - used);
   if (allowance <= 0) return undefined;
   ledger.lease = { id, untilAt: now + LEASE_MS };
-  ledger.budget = { sinceAt, used: used + allowance };
+  ledger.budget = { claimedAt: now, used: used + allowance };
   return { id, due, allowance };
 }

@@ -9,7 +9,7 @@ export const Sent = v.object({
   run: v.optional(v.object({ repo: v.string(), id: v.number(), url: Text })),
 });
 
-/** A bot's activity. Statuses of different names are CI at work, not one bot repeating itself. */
+/** A bot's activity. `context` is the name of the status that it set. */
 const Bot = v.object({ login: v.string(), context: Text });
 
 /** What has happened since the last dispatch. */
@@ -44,7 +44,7 @@ export const Entry = v.object({
   repository: v.string(),
   defaultBranch: Text,
   number: v.optional(v.number()),
-  /** The commit of the latest CI event. */
+  /** Set by CI events: the head commit, or where that is unknown, the commit that they were about. */
   sha: Text,
   /** The commit whose first failure has been counted. */
   failedSha: Text,
@@ -55,8 +55,8 @@ export const Entry = v.object({
   /** The `lastEventAt` that the last dispatch covered; never a reading of the clock. */
   lastDispatchAt: At,
   lastSent: v.optional(Sent),
-  /** How many refreshes in a row had no cause but a bot. */
-  streak: v.optional(v.object({ bot: Bot, count: v.number() })),
+  /** How many refreshes in a row had no cause but a bot, and the names of the statuses that bots set meanwhile. */
+  streak: v.optional(v.object({ login: v.string(), count: v.number(), contexts: v.array(v.string()) })),
 });
 
 /** An entry with `lastDispatchAt < lastEventAt`. */

@@ -7,6 +7,8 @@ import { HOUR } from "../time.ts";
 import { LEDGER } from "./ledger.ts";
 import type { Site } from "./site.ts";
 
+const MAX_MARKS_KEPT = 5000;
+
 /**
  * Folds a listing into the feed alongside the rest of a tick, so that no dispatch waits for it. The function that it
  * returns does wait, and then says which of the marks that the ledger is done with may be swept.
@@ -35,8 +37,9 @@ export function startFeedFold(
       if (gapAt !== undefined) await setGap(undefined);
       return spent;
     }
-    // Marks wait an hour for a broken feed. Then they go, before they slow the ticks.
-    const overdue = spent.filter((key) => isClosed(key, listedAt - HOUR));
+    // Marks wait for a broken feed, but only for an hour, and not in numbers that would slow the ticks.
+    const crowded = listing.blobs.length > MAX_MARKS_KEPT;
+    const overdue = spent.filter((key) => crowded || isClosed(key, listedAt - HOUR));
     if (overdue.length > 0) await setGap(now());
     return overdue;
   };

@@ -35,7 +35,7 @@ export function fold(ledger: Ledger, unseen: readonly Mark[], settings: SiteSett
 function foldEvent(ledger: Ledger, mark: Mark, waitForChecks: boolean, now: number, lines: LogLine[]): void {
   const { repo, ids, topic, effect, bot } = mark.name;
   const keys = ids.map((number) => pullKey(repo, number));
-  if (effect === "head") return;
+  if (effect === "silent" && topic !== "checks") return;
   // Reviews and statuses do not say which App made them, so the webhook cannot tell. The tick knows the App's login.
   if (bot !== undefined && bot === ledger.appSlug && effect !== "change") {
     const reason = "it was made through the dispatching App";
@@ -77,13 +77,20 @@ function foldChecks(ledger: Ledger, mark: Mark, waitForChecks: boolean, now: num
   for (const key of joined) lines.push({ type: "join", key, commit: commitKey(repo, sha), id });
 
   for (const key of byCommitAlone && joined.length === 0 ? [commitKey(repo, sha)] : [...listed, ...joined]) {
+    if (effect === "silent") {
+      // It starts nothing, but it may be the suite that a hold is waiting for.
+      const hold = ledger.pending.get(key)?.wait.hold;
+      if (hold) hold.through = 0;
+      continue;
+    }
     if (waitForChecks && ledger.heads.isSuperseded(key, sha)) {
       lines.push({ type: "skip", key, id, reason: `${sha} is no longer the head` });
       continue;
     }
     const firstFailure =
       effect.endsWith("failed") && (ledger.pending.get(key) ?? ledger.settled.get(key))?.failedSha !== sha;
-    const cause = causeOf(mark, { news: firstFailure, sha: mark.name.sha, mayBeEcho: forksOnly });
+    const head = ledger.heads.currentOf(key) ?? mark.name.sha;
+    const cause = causeOf(mark, { news: firstFailure, sha: head, mayBeEcho: forksOnly });
     const entry = raise(ledger, key, cause, now);
     if (firstFailure) entry.failedSha = sha;
   }

@@ -57,6 +57,10 @@ export class Heads {
     return keys.filter((key) => headAt(this.pulls.get(key), sha) !== undefined);
   }
 
+  currentOf(key: string): string | undefined {
+    return this.pulls.get(key)?.heads[0]?.[0];
+  }
+
   /** A commit that we have not seen as the head may be a push whose delivery is late, so it is never superseded. */
   isSuperseded(key: string, sha: string): boolean {
     const pull = this.pulls.get(key);

@@ -19,8 +19,8 @@ const Ledger = v.object({
 
   /** While a tick holds the lease, no other tick changes the entries. */
   lease: v.optional(v.object({ id: v.string(), untilAt: At })),
-  /** Dispatches of the minute that began at `sinceAt`. A tick reserves them before it sends. */
-  budget: v.object({ sinceAt: At, used: v.number() }),
+  /** Dispatches in the minute of the last claim. A tick reserves them before it sends. */
+  budget: v.object({ claimedAt: At, used: v.number() }),
   rateLimit: v.optional(v.object({ untilAt: At, error: v.string() })),
   /** The last batch, by the repository that runs it. */
   batches: tableOf(Sent),
@@ -54,7 +54,7 @@ export const LEDGER: Shared<Ledger> = {
     settled: new Table(),
     heads: new Heads(),
     seen: new Table(),
-    budget: { sinceAt: 0, used: 0 },
+    budget: { claimedAt: 0, used: 0 },
     batches: new Table(),
     paused: [],
     resumedAt: 0,
@@ -73,5 +73,6 @@ export const LEDGER: Shared<Ledger> = {
 /** Lets a tick with no marks skip the ledger, however large it is. No metadata at all means no ledger yet. */
 export function isIdle(metadata: Metadata | undefined, feed: boolean, now: number): boolean {
   if (!metadata) return true;
-  return metadata.format === FORMAT && Number(metadata.idleUntilAt) > now && !(feed && metadata.feedGap);
+  // A gap is open exactly while the feed is off. Anything else is a change for the tick to record.
+  return metadata.format === FORMAT && Number(metadata.idleUntilAt) > now && metadata.feedGap === !feed;
 }

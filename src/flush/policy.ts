@@ -1,7 +1,7 @@
 import type { Policy } from "../config/dispatch.ts";
 import { EVERYTHING, repoOf } from "../keys.ts";
 import { HOUR, MINUTE, SECOND } from "../time.ts";
-import type { PendingEntry, Sent } from "./entry.ts";
+import type { Entry, PendingEntry, Sent } from "./entry.ts";
 import type { Ledger } from "./ledger.ts";
 
 const HOLD_MS = 30 * MINUTE;
@@ -11,6 +11,7 @@ export const TICK_JITTER_MS = 5 * SECOND;
 /** This many refreshes in a row for nothing but a bot are taken for a loop. */
 export const LOOP_STREAK = 5;
 const LOOP_GAP_MS = 15 * MINUTE;
+const CONTEXTS_KEPT = 10;
 
 /** What an entry waits for, and so why it is due once the time has come. */
 export type Why = "quiet" | "max-wait" | "hold" | "loop" | "retry" | "flush";
@@ -49,9 +50,20 @@ export function standingOf(entry: PendingEntry, policy: Policy): Standing {
 }
 
 /** The length of the run of bot-only refreshes that this wait would continue. */
-export function streakBehind({ wait, streak, lastSent }: PendingEntry): number {
+function streakBehind({ wait, streak, lastSent }: PendingEntry): number {
   if (!wait.bot || !streak || !lastSent) return 0;
-  return wait.bot.context === streak.bot.context && wait.firstEventAt - lastSent.at < LOOP_GAP_MS ? streak.count : 0;
+  // A status of a new name is CI at work, not a bot repeating itself.
+  const repeats = wait.bot.context === undefined || streak.contexts.includes(wait.bot.context);
+  return repeats && wait.firstEventAt - lastSent.at < LOOP_GAP_MS ? streak.count : 0;
+}
+
+/** The streak once this wait has been dispatched. Any cause but a bot ends it. */
+export function streakAfter(entry: PendingEntry): Entry["streak"] {
+  const { bot } = entry.wait;
+  if (!bot) return undefined;
+  const contexts = new Set(entry.streak?.contexts);
+  if (bot.context !== undefined) contexts.add(bot.context);
+  return { login: bot.login, count: streakBehind(entry) + 1, contexts: [...contexts].slice(-CONTEXTS_KEPT) };
 }
 
 /** A flush, and a retry, have no more questions to ask. */

@@ -13,12 +13,19 @@ import type { RateLimited } from "../github/failure.ts";
 import { repoOf } from "../keys.ts";
 import type { Log } from "../log.ts";
 import { sideBySide } from "../side-by-side.ts";
-import { type Due, isUnconditional, mayHold, runAhead } from "./policy.ts";
+import { MINUTE } from "../time.ts";
+import { type Due, isUnconditional, mayHold, runAhead, TICK_JITTER_MS } from "./policy.ts";
 
 /** GitHub asks for little concurrency. This much sends a minute's dispatches in about 5 s. */
 const GITHUB_CONCURRENCY = 4;
-/** With runners stalled, asking after every waiting run each minute would use up the hour's requests. */
+/**
+ * With runners stalled, asking after every waiting run each minute would use up the hour's requests. Past this many in
+ * a tick, each is asked after only now and then.
+ */
 const MAX_STILL_WAITING = 10;
+const ASK_AGAIN_MS = 5 * MINUTE - TICK_JITTER_MS;
+/** After this many look-ups have hung or failed, more would only use up the time that dispatches need. */
+const MAX_UNANSWERED = 3;
 
 export interface Dispatch {
   target: Target;
@@ -48,8 +55,7 @@ export class Round {
   readonly tools: Tools;
   readonly #lastStartAt: number;
   #allowance: number;
-  /** Once a look-up hangs or fails, the rest would only use up the time that dispatches need. */
-  #blind = false;
+  #unanswered = 0;
 
   constructor(tools: Tools, allowance: number, lastStartAt: number) {
     this.tools = tools;
@@ -75,7 +81,8 @@ export class Round {
 
     const { sha, lastSent, wait } = entry;
     const run = settings.batch ? undefined : runAhead(lastSent, now());
-    if (run && wait.blockedAt !== undefined && this.blocked.length >= MAX_STILL_WAITING) return false;
+    const askedLately = wait.blockedAt !== undefined && now() - wait.blockedAt < ASK_AGAIN_MS;
+    if (run && askedLately && this.blocked.length >= MAX_STILL_WAITING) return false;
     if (run && (await this.isWaiting(run, [due]))) return false;
 
     if (
@@ -138,11 +145,11 @@ export class Round {
   }
 
   async #lookUp<T>(what: string, ask: () => Promise<Lookup<T>>): Promise<T | undefined> {
-    if (this.#blind) return undefined;
+    if (this.#unanswered >= MAX_UNANSWERED) return undefined;
     const answer = await ask();
     if (answer.kind === "found") return answer.value;
     if (answer.kind === "rate-limited") this.#obey(answer);
-    this.#blind ||= answer.kind === "unknown";
+    if (answer.kind === "unknown") this.#unanswered += 1;
     this.tools.log({ type: "problem", error: `Could not read ${what}. ${answer.reason}` });
     return undefined;
   }

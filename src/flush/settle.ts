@@ -3,7 +3,7 @@ import { DAY, HOUR } from "../time.ts";
 import type { Claim } from "./claim.ts";
 import type { Entry, PendingEntry, Sent } from "./entry.ts";
 import type { Ledger } from "./ledger.ts";
-import { backOffMs, type Due, LOOP_STREAK, streakBehind } from "./policy.ts";
+import { backOffMs, type Due, LOOP_STREAK, streakAfter } from "./policy.ts";
 import type { Dispatch, Round } from "./round.ts";
 
 const RECENT_KEPT = 50;
@@ -61,13 +61,12 @@ function recordSent(ledger: Ledger, { target, covers }: Dispatch, sent: Sent, ro
   const hour = hourOf(ledger, sent.at);
   hour.dispatches += 1;
   for (const { key, entry, why } of covers) {
-    const { bot, firstEventAt } = entry.wait;
-    const streak = bot && { bot, count: streakBehind(entry) + 1 };
+    const streak = streakAfter(entry);
     if (streak && streak.count >= LOOP_STREAK) {
-      lines.push({ type: "loop", key, sender: streak.bot.login, reason: loopAdvice(streak.bot.login, streak.count) });
+      lines.push({ type: "loop", key, sender: streak.login, reason: loopAdvice(streak.login, streak.count) });
     }
     close(ledger, key, entry, { lastSent: sent, streak });
-    const waitedMs = Math.max(0, sent.at - firstEventAt);
+    const waitedMs = Math.max(0, sent.at - entry.wait.firstEventAt);
     ledger.recent.unshift({ at: sent.at, run: sent.run, key, why, waitedMs, dryRun });
     hour.refreshes += 1;
     hour.waitedMs += waitedMs;

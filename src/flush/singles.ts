@@ -3,39 +3,59 @@ import { inputsOf, targetOf } from "./request.ts";
 import type { Round } from "./round.ts";
 
 /**
- * Until a workflow has accepted a dispatch in this tick, it gets one at a time, and only so many failures. Retries
- * have a count of their own, so that pull requests which GitHub refuses cannot use up the turns of new ones.
+ * Until a workflow has accepted a dispatch in this tick, it gets one at a time, and this many failures. First attempts
+ * and each kind of retry count apart, so that pull requests which GitHub refuses cannot use up the others' turns.
  */
-const MAX_FAILURES = { first: 3, retry: 1 };
+const MAX_FAILURES = 3;
 
 interface Probe {
   accepted: boolean;
-  failures: typeof MAX_FAILURES;
-  inFlight?: Promise<void> | undefined;
+  /** The pass in which it was last sent a dispatch. */
+  pass: number;
+  failures: Record<"first" | "refused" | "unknown", number>;
 }
 
-/** Sends one dispatch for each due entry. */
+/** Sends one dispatch for each due entry, in passes. A workflow that has accepted none gets one a pass. */
 export async function sendSingles(round: Round, queue: Due[]): Promise<void> {
   const { settings } = round.tools;
   const probes = new Map<string, Probe>();
+  const cleared = new Set<Due>();
+  const putOff = new Set<Due>();
+  let pass = 0;
 
-  async function send(due: Due): Promise<void> {
-    const target = targetOf(due.entry, settings);
-    const probe = probes.get(target.repo) ?? { accepted: false, failures: { first: 0, retry: 0 } };
-    probes.set(target.repo, probe);
-    const lane = due.entry.wait.failure && due.why !== "flush" ? "retry" : "first";
-    const isGivenUp = (): boolean => !probe.accepted && probe.failures[lane] >= MAX_FAILURES[lane];
-
-    if (isGivenUp() || !(await round.clears(due))) return;
-    while (!probe.accepted && probe.inFlight) await probe.inFlight;
-    if (isGivenUp()) return;
-    probe.inFlight = round.dispatch(target, [due], inputsOf(due.entry, settings)).then((accepted) => {
-      if (accepted) probe.accepted = true;
-      else probe.failures[lane] += 1;
-      probe.inFlight = undefined;
-    });
-    await probe.inFlight;
+  function probeOf({ entry }: Due): Probe {
+    const { repo } = targetOf(entry, settings);
+    const probe = probes.get(repo) ?? { accepted: false, pass: -1, failures: { first: 0, refused: 0, unknown: 0 } };
+    probes.set(repo, probe);
+    return probe;
   }
 
-  await round.workThrough(queue, send);
+  async function send(due: Due): Promise<void> {
+    const probe = probeOf(due);
+    const lane = (due.why === "flush" ? undefined : due.entry.wait.failure?.outcome) ?? "first";
+    const mustWait = (): boolean => !probe.accepted && (probe.pass === pass || probe.failures[lane] >= MAX_FAILURES);
+    if (!mustWait() && !cleared.has(due)) {
+      if (!(await round.clears(due))) return;
+      cleared.add(due);
+    }
+    if (mustWait()) {
+      putOff.add(due);
+      return;
+    }
+    probe.pass = pass;
+    if (await round.dispatch(targetOf(due.entry, settings), [due], inputsOf(due.entry, settings)))
+      probe.accepted = true;
+    else probe.failures[lane] += 1;
+  }
+
+  for (let next = queue; next.length > 0; pass += 1) {
+    const before = round.dispatches.length;
+    await round.workThrough(next, send);
+    if (putOff.size === 0 || round.dispatches.length === before || !round.isOpen()) return;
+    const left = queue.filter((due) => putOff.has(due));
+    putOff.clear();
+    const probing = left.filter((due) => !probeOf(due).accepted);
+    // Probes take the oldest and the newest by turns, so that a crowd of refused pull requests hides no good one.
+    next = [...(pass % 2 === 0 ? probing.reverse() : probing), ...left.filter((due) => probeOf(due).accepted)];
+  }
 }

@@ -107,8 +107,9 @@ async function foldAndClaim(
     // Folding moves entries on, so a tick that outlived its lease must not settle them.
     ledger.lease = undefined;
     claim = settings.dispatch && claimDue(ledger, id, settings.dispatch, time);
-    if (!settings.feed) ledger.feedGapAt = time;
-    return marks.length > 0 || flushed || forgot || tidied || claim !== undefined;
+    const feedWentOff = !settings.feed && ledger.feedGapAt === undefined;
+    if (feedWentOff) ledger.feedGapAt = time;
+    return marks.length > 0 || flushed || forgot || tidied || feedWentOff || claim !== undefined;
   }
 
   const ledger = await update(openStore(at + BY.claim), LEDGER, change, stored);

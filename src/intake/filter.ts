@@ -35,7 +35,11 @@ export function judge(event: string, payload: Payload, subject: Subject, setting
   if (!RUN_EVENTS.includes(event)) return nothing(`${event} events start no run`);
   if (subject.topic === "issue") return nothing("the comment is on an issue, not a pull request");
   if (isIgnoredSender(payload, settings)) {
-    return { effect: movesHead(event, payload) ? "head" : "none", reason: "the sender is in IGNORED_SENDERS" };
+    const endsSuite = settings.waitForChecks && event === "check_suite" && payload.action === "completed";
+    return {
+      effect: endsSuite || movesHead(event, payload) ? "silent" : "none",
+      reason: "the sender is in IGNORED_SENDERS",
+    };
   }
   if (isOwnWork(payload, settings)) return nothing("it was made through the dispatching App");
   if (event === "check_suite") return judgeSuite(payload, settings);
@@ -70,10 +74,7 @@ function judgeSuite(payload: Payload, settings: IntakeSettings): Verdict {
 function judgeStatus(payload: Payload, settings: IntakeSettings): Verdict {
   for (const { name, commit } of payload.branches?.filter((branch) => branch !== undefined) ?? []) {
     const atTip = (commit?.sha ?? payload.sha) === payload.sha;
-    if (
-      isDefaultBranch(name, payload) ||
-      (atTip && (isQueueBranch(name) || isDispatchBranch(name, payload, settings)))
-    ) {
+    if (isDefaultBranch(name, payload) || isDispatchBranch(name, payload, settings) || (atTip && isQueueBranch(name))) {
       return nothing(`CI on ${name} starts no run`);
     }
   }

@@ -58,7 +58,7 @@ export async function readStatus(site: Site): Promise<Status> {
 
   const loops = [...ledger.pending, ...ledger.settled].flatMap(([key, { streak, lastSent }]) =>
     streak && streak.count >= LOOP_STREAK && now - (lastSent?.at ?? 0) < HOUR
-      ? [{ key, sender: streak.bot.login, reason: loopAdvice(streak.bot.login, streak.count) }]
+      ? [{ key, sender: streak.login, reason: loopAdvice(streak.login, streak.count) }]
       : [],
   );
   const hours = Array.from({ length: 24 }, (_, index) => {

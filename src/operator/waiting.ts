@@ -49,7 +49,7 @@ export function explainer(
     const limitedUntilAt = ledger.rateLimit?.untilAt ?? 0;
     if (limitedUntilAt > Math.max(now, dueAt)) return waiting("rate-limit", limitedUntilAt);
     if (dueAt > now) return waiting(why, dueAt);
-    if (blockedAt === undefined || why === "flush") return waiting("tick", dueAt);
+    if (blockedAt === undefined || (why === "flush" && !settings.batch)) return waiting("tick", dueAt);
     const ahead = settings.batch ? ledger.batches.get(targetOf(entry, settings).repo) : entry.lastSent;
     return waiting("runner", Math.max(dueAt, (ahead?.at ?? 0) + RUNNER_WAIT_MS));
   };

@@ -33,7 +33,7 @@ const Effect = v.picklist([
   "failed",
   "fork-passed", // CI on a branch that starts nothing, unless a fork's branch has the same name
   "fork-failed",
-  "head", // starts nothing, but tells which commit is the head
+  "silent", // starts nothing, but tells which commit is the head, or that a suite has ended
   "none", // for the feed alone
 ]);
 

@@ -117,11 +117,13 @@ describe("a cursor", () => {
 
   test("expires when the feed was off for a while", async () => {
     const { site, tab } = await siteWithTab();
-    site.redeploy({ FEED_SECRET: "" });
-    await site.deliver(comment(1));
+    await site.deliver(issue(1));
     await site.runMinutes(20);
-    site.redeploy(FEED);
+    await tab.poll();
+    site.redeploy({ FEED_SECRET: "" });
     await site.deliver(issue(2));
+    await site.runMinutes(2);
+    site.redeploy(FEED);
     await site.runMinutes(1);
     expect((await tab.poll()).expired).toBe(true);
   });
@@ -213,6 +215,14 @@ describe("faults and cost", () => {
     await site.runMinutes(31);
     expect(site.blobs.keys("marks/")).toEqual([]);
     expect((await tab.poll()).expired).toBe(true);
+  });
+
+  test("a broken feed does not keep a crowd of marks in the listing", async () => {
+    const site = new TestSite(FEED);
+    site.blobs.put("feed", "{");
+    await site.deliverAll(times(5100).map((index) => issue(index + 1)));
+    await site.runMinutes(16);
+    expect([site.blobs.keys("marks/"), site.blobs.blobs.get("feed").body]).toEqual([[], "{"]);
   });
 
   test("an idle poll makes two reads at most, and no write", async () => {

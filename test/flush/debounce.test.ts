@@ -182,6 +182,17 @@ describe("the rate", () => {
     ]);
   });
 
+  test.each([
+    ["ticks that come late by turns keep the full rate", [66, 120, 190, 240], 240],
+    ["a tick just after a late one does not double it", [110, 120], 60],
+  ])("%s", async (_, seconds, runs) => {
+    const site = new TestSite();
+    await site.deliverAll(times(300).map((index) => comment(index + 1)));
+    for (const second of seconds) site.at(second * SECOND, () => site.startTick());
+    await site.pass(5 * MINUTE);
+    expect(site.github.runs).toHaveLength(runs);
+  });
+
   test("a busy repository does not starve a quiet one", async () => {
     const site = new TestSite();
     await site.deliverAll(times(200).map((index) => comment(index + 1)));

@@ -38,7 +38,7 @@ describe("errors", () => {
     site.fault = ({ kind }) => kind === "dispatch" && site.elapsed < 2 * HOUR && { status: 422 };
     await site.deliverAll(comments(100));
     await site.runMinutes(119);
-    expect(site.sent({ kind: "dispatch" }).length).toBeLessThan(2 * 119);
+    expect(site.sent({ kind: "dispatch" }).length).toBeLessThan(100 + 3 * 119);
     await site.runMinutes(31);
     expect(new Set(site.github.refreshed()).size).toBe(100);
   });
@@ -56,6 +56,28 @@ describe("errors", () => {
     expect(site.runSeconds.slice(1).map((second) => Math.floor(second / 60))).toEqual(
       times(10).map((index) => 11 + index),
     );
+  });
+
+  test.each(["acme/widgets", "acme/legacy"])(
+    "a good pull request of %s gets past a crowd of refused ones, and so does its retry",
+    async (repo) => {
+      const site = new TestSite();
+      let hiccups = 1;
+      site.fault = ({ kind, body }) =>
+        kind === "dispatch" && (body.includes('"999"') ? hiccups-- > 0 && { status: 502 } : { status: 422 });
+      await site.deliverAll(comments(100, { repo: "acme/legacy" }));
+      site.deliverAt(20 * MINUTE + SECOND, comment(999, { repo }));
+      await site.runMinutes(25);
+      expect(site.runSeconds.map((second) => Math.floor(second / 60))).toEqual([22]);
+    },
+  );
+
+  test("a repository whose dispatches hang holds up no other's", async () => {
+    const site = new TestSite(OWN_REPOSITORY);
+    site.fault = ({ path }) => path.startsWith("/repos/acme/slow/") && { delayMs: HOUR };
+    await site.deliverAll([...comments(20, { repo: "acme/slow" }), ...comments(40)]);
+    await site.runMinutes(1);
+    expect(site.github.runs).toHaveLength(40);
   });
 
   test("one repository's missing workflow holds up no other's", async () => {

@@ -54,6 +54,15 @@ describe("the runs that we start never start more", () => {
     expect(site.github.refreshed()).toEqual([1]);
   });
 
+  test("when they push to their branch, and then set a status on their own commit", async () => {
+    const site = echoing({ DISPATCH_REF: "automation" }, ({ repo, at }) => [
+      status(0, { repo, sha: shaOf(at), branches: [["automation", shaOf("pushed")]] }),
+    ]);
+    await site.deliver(comment(1));
+    await site.runMinutes(15);
+    expect(site.github.refreshed()).toEqual([1]);
+  });
+
   test("when they comment, review and report checks through our App", async () => {
     const by = "our-app[bot]";
     const site = echoing(asApp(), () => [
@@ -99,6 +108,15 @@ describe("a bot that answers every run", () => {
       held: [{ reason: advice }],
       loops: [{ sender: "chatty[bot]" }],
     });
+  });
+
+  test("is slowed whichever of its events arrives last", async () => {
+    const by = "chatty[bot]";
+    const answers = [status(1, { by, context: "a" }), status(1, { by, context: "b" }), comment(1, { by })];
+    const site = echoing({}, () => [answers[site.github.runs.length % 3]]);
+    await site.deliver(push(1));
+    await site.runMinutes(120);
+    expect(site.github.runs.length).toBeLessThan(16);
   });
 
   test("does not slow a person, even when it writes last", async () => {

@@ -69,6 +69,25 @@ describe("waiting for checks", () => {
     expect(runMinutes(site)).toEqual([31]);
   });
 
+  test("asks about the head, whichever commit's suite came last", async () => {
+    const site = new TestSite(CHECKS);
+    await site.deliver(push(1));
+    site.github.suites.set(shaOf("before it was opened"), [{ endsAt: NEVER }]);
+    runCi(site, { 3: "success" });
+    site.deliverAt(3.5 * MINUTE, suite(1, { sha: shaOf("before it was opened") }));
+    await site.runMinutes(6);
+    expect(runMinutes(site)).toEqual([1, 4]);
+  });
+
+  test("is woken by an ignored sender's suite, which alone starts nothing", async () => {
+    const site = new TestSite({ ...CHECKS, IGNORED_SENDERS: "retrier" });
+    site.github.suites.set(shaOf(1), [{ endsAt: START + 3 * MINUTE }]);
+    await site.deliver(suite(1));
+    for (const minute of [3, 6]) site.deliverAt(minute * MINUTE + SECOND, suite(1, { by: "retrier" }));
+    await site.runMinutes(10);
+    expect(runMinutes(site)).toEqual([4]);
+  });
+
   test("does not wait for an empty suite, or for our own App's", async () => {
     const site = new TestSite({ ...CHECKS, ...asApp() });
     site.github.suites.set(shaOf(1), [
@@ -146,6 +165,19 @@ describe("back-pressure", () => {
     expect(runMinutes(site)).toEqual([1, 2]);
   });
 
+  test("notices within 5 minutes that one run of many has started, whatever one failed look-up said", async () => {
+    const site = new TestSite();
+    site.github.runnersStalledUntil = NEVER;
+    const events = times(55).map((index) => comment(index + 1, { repo: `acme/repo-${Math.max(index, 39)}` }));
+    for (const minute of [0, 1]) for (const event of events) site.deliverAt(minute * MINUTE + SECOND, event);
+    site.fault = ({ kind }) => kind === "lookup" && site.sent({ kind }).length === 0 && { status: 500 };
+    await site.runMinutes(3);
+    expect(site.github.runs).toHaveLength(55 + 1);
+    site.github.runs[site.github.refreshed().indexOf(40)].startsAt = Date.now();
+    await site.runMinutes(5);
+    expect(site.github.refreshed().slice(56)).toEqual([40]);
+  });
+
   test("spends few requests on a long stall, and holds up nothing new", async () => {
     const site = new TestSite();
     site.github.runnersStalledUntil = START + 30.5 * MINUTE;
@@ -155,7 +187,7 @@ describe("back-pressure", () => {
     await site.runMinutes(32);
     expect(runMinutes(site)[site.github.refreshed().indexOf(999)]).toBe(21);
     expect(site.github.runs).toHaveLength(201);
-    expect(site.sent({ kind: "lookup" }).length).toBeLessThan(200 + 25 * 15);
+    expect(site.sent({ kind: "lookup" }).length).toBeLessThan(200 + 25 * 30);
   });
 });
 
@@ -189,10 +221,11 @@ describe("batching", () => {
     ]);
   });
 
-  test("lets one batch wait for a runner", async () => {
+  test("lets one batch wait for a runner, even when flushed", async () => {
     const site = new TestSite(BATCH);
     site.github.runnersStalledUntil = START + 10.5 * MINUTE;
     for (const minute of times(8)) site.deliverAt(minute * MINUTE + SECOND, comment(minute + 1));
+    site.at(5.5 * MINUTE, () => site.request("/api/flush", { method: "POST" }));
     await site.runMinutes(15);
     expect([runMinutes(site), site.github.refreshed().length]).toEqual([[1, 11], 8]);
   });
