@@ -8,12 +8,16 @@ import type { Round } from "./round.ts";
  */
 const MAX_FAILURES = 3;
 
+type Lane = "first" | "refused" | "unknown";
+
 interface Probe {
   accepted: boolean;
   /** The pass in which it was last sent a dispatch. */
   pass: number;
-  failures: Record<"first" | "refused" | "unknown", number>;
+  failures: Record<Lane, number>;
 }
+
+const laneOf = ({ entry, why }: Due): Lane => (why === "flush" ? undefined : entry.wait.failure?.outcome) ?? "first";
 
 /** Sends one dispatch for each due entry, in passes. A workflow that has accepted none gets one a pass. */
 export async function sendSingles(round: Round, queue: Due[]): Promise<void> {
@@ -32,7 +36,7 @@ export async function sendSingles(round: Round, queue: Due[]): Promise<void> {
 
   async function send(due: Due): Promise<void> {
     const probe = probeOf(due);
-    const lane = (due.why === "flush" ? undefined : due.entry.wait.failure?.outcome) ?? "first";
+    const lane = laneOf(due);
     const mustWait = (): boolean => !probe.accepted && (probe.pass === pass || probe.failures[lane] >= MAX_FAILURES);
     if (!mustWait() && !cleared.has(due)) {
       if (!(await round.clears(due))) return;
@@ -54,8 +58,8 @@ export async function sendSingles(round: Round, queue: Due[]): Promise<void> {
     if (putOff.size === 0 || round.dispatches.length === before || !round.isOpen()) return;
     const left = queue.filter((due) => putOff.has(due));
     putOff.clear();
-    const probing = left.filter((due) => !probeOf(due).accepted);
     // Probes take the oldest and the newest by turns, so that a crowd of refused pull requests hides no good one.
-    next = [...(pass % 2 === 0 ? probing.reverse() : probing), ...left.filter((due) => probeOf(due).accepted)];
+    const isNewestFirst = (due: Due): boolean => !probeOf(due).accepted && probeOf(due).failures[laneOf(due)] % 2 === 1;
+    next = [...left.filter(isNewestFirst).reverse(), ...left.filter((due) => !isNewestFirst(due))];
   }
 }
