@@ -7,6 +7,9 @@ export const EVERYTHING = "*";
 /** `owner/name`. It admits nothing that a URL path would escape or resolve. */
 export const REPOSITORY = /^[\w-]{1,100}\/(?!\.\.?$)[\w.-]{1,100}$/;
 
+export const SHA = /^[0-9a-f]{4,64}$/i;
+export const MAX_NUMBER = 2 ** 31;
+
 export const pullKey = (repo: string, number: number): string => `${repo}#${number}`;
 export const commitKey = (repo: string, sha: string): string => `${repo}@${sha}`;
 export const repoOf = (key: string): string => key.replace(/[#@].*/, "");

@@ -21,6 +21,12 @@ export function readWebhookSecrets(env: Env): [current: string, ...previous: str
   return previous ? [current, previous] : [current];
 }
 
+/** GITHUB_APP_ID may hold an App's ID or its Client ID. */
+export const isApp = (
+  app: { id?: unknown; client_id?: unknown } | null | undefined,
+  appId: string | undefined,
+): boolean => appId !== undefined && (String(app?.id) === appId || app?.client_id === appId);
+
 export const readFeedSecret = (env: Env): string | undefined => text(env, "FEED_SECRET");
 
 export const hasCredentials = (env: Env): boolean =>

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import * as v from "valibot";
-import { forgetSwept, isClosed, parseMarkKey } from "../store/marks.ts";
+import { forgetSwept, isClosed, isSeen, parseMarkKey } from "../store/marks.ts";
 import { bareEtag, type Listing, type Store } from "../store/store.ts";
 import { Table, tableOf } from "../store/table.ts";
 import { type Shared, type Snapshot, update } from "../store/update.ts";
@@ -59,8 +59,9 @@ function foldListing(feed: Feed, { listing, listedAt, afterGap = false }: Look, 
   // Against a later listing, ours would report old etags as changes. Only those of closed windows are final.
   const overtaken = listedAt < feed.foldedAt && feed.foldedAt <= now;
   const counterBefore = feed.counter;
-  for (const { key, etag } of listing.blobs) {
-    if (feed.seen.get(key) === bareEtag(etag) || (overtaken && !isClosed(key, now))) continue;
+  for (const blob of listing.blobs) {
+    const { key, etag } = blob;
+    if (isSeen(feed.seen, blob) || (overtaken && !isClosed(key, now))) continue;
     const name = parseMarkKey(key);
     if (!name) continue;
     feed.seen.set(key, bareEtag(etag));

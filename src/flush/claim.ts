@@ -15,8 +15,8 @@ export interface Claim {
 }
 
 /** A lease that ends implausibly late was written by a clock that is wrong, and binds nobody. */
-export const isLeasedToOther = ({ lease }: Ledger, id: string, now: number): boolean =>
-  lease !== undefined && lease.id !== id && now < lease.untilAt && lease.untilAt < now + 5 * MINUTE;
+export const isLeased = ({ lease }: Ledger, now: number): boolean =>
+  lease !== undefined && now < lease.untilAt && lease.untilAt < now + 5 * MINUTE;
 
 /** Applies the flushes that operators asked for. It runs after the fold, so that they cover the latest events. */
 export function applyFlushes(ledger: Ledger, now: number): boolean {

@@ -1,13 +1,14 @@
 import type { SiteSettings } from "../config/site.ts";
 import { commitKey, pullKey } from "../keys.ts";
 import type { LogLine } from "../log.ts";
-import { SECOND } from "../time.ts";
+import { MINUTE } from "../time.ts";
 import type { Entry, PendingEntry, Wait } from "./entry.ts";
-import type { Ledger } from "./ledger.ts";
+import { entryOf, type Ledger } from "./ledger.ts";
+import { TICK_JITTER_MS } from "./policy.ts";
 import type { Mark } from "./unseen.ts";
 
 /** A mark shows only the last of its events. The first may have come just after the previous tick. */
-const UNSEEN_FOR_MS = 55 * SECOND;
+const UNSEEN_FOR_MS = MINUTE - TICK_JITTER_MS;
 
 type Cause = Pick<Entry, "repository" | "defaultBranch" | "event" | "deliveryId" | "lastEventAt" | "sha"> &
   Pick<Wait, "news" | "bot" | "mayBeEcho">;
@@ -51,7 +52,7 @@ function learnHead(ledger: Ledger, { name, body }: Mark, now: number, lines: Log
   const [number] = name.ids;
   if (!body.head || !name.sha || number === undefined) return;
   const key = pullKey(name.repo, number);
-  const entry = ledger.pending.get(key) ?? ledger.settled.get(key);
+  const entry = entryOf(ledger, key);
   if (ledger.heads.learn(key, name.sha, body.head, now) && entry) entry.failedSha = undefined;
 
   const commit = commitKey(name.repo, name.sha);
@@ -87,8 +88,7 @@ function foldChecks(ledger: Ledger, mark: Mark, waitForChecks: boolean, now: num
       lines.push({ type: "skip", key, id, reason: `${sha} is no longer the head` });
       continue;
     }
-    const firstFailure =
-      effect.endsWith("failed") && (ledger.pending.get(key) ?? ledger.settled.get(key))?.failedSha !== sha;
+    const firstFailure = effect.endsWith("failed") && entryOf(ledger, key)?.failedSha !== sha;
     const head = ledger.heads.currentOf(key) ?? mark.name.sha;
     const cause = causeOf(mark, { news: firstFailure, sha: head, mayBeEcho: forksOnly });
     const entry = raise(ledger, key, cause, now);

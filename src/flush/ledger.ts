@@ -45,6 +45,9 @@ const Ledger = v.object({
 
 export type Ledger = v.InferOutput<typeof Ledger>;
 
+export const entryOf = ({ pending, settled }: Ledger, key: string): Entry | undefined =>
+  pending.get(key) ?? settled.get(key);
+
 export const LEDGER: Shared<Ledger> = {
   key: "ledger",
   schema: Ledger,

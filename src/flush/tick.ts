@@ -6,7 +6,7 @@ import type { Listing } from "../store/store.ts";
 import { load, type Snapshot, update } from "../store/update.ts";
 import { SECOND } from "../time.ts";
 import { sendBatches } from "./batches.ts";
-import { applyFlushes, type Claim, claimDue, isLeasedToOther } from "./claim.ts";
+import { applyFlushes, type Claim, claimDue, isLeased } from "./claim.ts";
 import { startFeedFold } from "./feeding.ts";
 import { fold } from "./fold.ts";
 import { isIdle, LEDGER, type Ledger } from "./ledger.ts";
@@ -97,7 +97,7 @@ async function foldAndClaim(
     // Our write landed, though it was not answered, and an operator has written since.
     if (ledger.lease?.id === id) return false;
     const time = now();
-    overlapped = isLeasedToOther(ledger, id, time);
+    overlapped = isLeased(ledger, time);
     lines = overlapped ? [] : fold(ledger, marks, settings, time);
     claim = undefined;
     if (overlapped) return false;

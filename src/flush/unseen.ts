@@ -1,6 +1,6 @@
 import { messageOf } from "../log.ts";
 import { sideBySide } from "../side-by-side.ts";
-import { MARK, type MarkBody, type MarkName, parseMarkKey } from "../store/marks.ts";
+import { isSeen, MARK, type MarkBody, type MarkName, parseMarkKey } from "../store/marks.ts";
 import { bareEtag, type Listed, type Store, UnreadableError } from "../store/store.ts";
 import type { Ledger } from "./ledger.ts";
 
@@ -25,12 +25,10 @@ export interface Unseen {
 
 export const isFeedOnlyMark = (key: string): boolean => key.endsWith(".none");
 
-export const isSeen = ({ seen }: Ledger, { key, etag }: Listed): boolean => seen.get(key) === bareEtag(etag);
-
 /** Reads up to `limit` of the listed marks that have changed since the ledger last saw them. */
 export async function readUnseen(store: Store, ledger: Ledger, listed: Listed[], limit: number): Promise<Unseen> {
   const unseen: Unseen = { marks: [], unreadable: [] };
-  const changed = listed.filter((blob) => !isFeedOnlyMark(blob.key) && !isSeen(ledger, blob)).slice(0, limit);
+  const changed = listed.filter((blob) => !isFeedOnlyMark(blob.key) && !isSeen(ledger.seen, blob)).slice(0, limit);
 
   async function read({ key }: Listed): Promise<void> {
     try {
@@ -38,7 +36,7 @@ export async function readUnseen(store: Store, ledger: Ledger, listed: Listed[],
       if (!name) throw new UnreadableError(key, "is not named as a mark");
       const stored = await store.read(key, MARK);
       // A lagging listing shows marks that are gone, and etags older than the one that we have seen.
-      if (!stored || isSeen(ledger, { key, etag: stored.etag })) return;
+      if (!stored || isSeen(ledger.seen, { key, etag: stored.etag })) return;
       unseen.marks.push({ key, name, body: stored.value, etag: bareEtag(stored.etag), replaces: ledger.seen.get(key) });
     } catch (error) {
       if (error instanceof UnreadableError) unseen.unreadable.push(error.message);

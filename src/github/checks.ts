@@ -1,4 +1,5 @@
 import type { Octokit } from "@octokit/rest";
+import { isApp } from "../config/intake.ts";
 import { repoParameters } from "./clients.ts";
 import { failureOf } from "./failure.ts";
 
@@ -19,9 +20,7 @@ export function checksReader(ownAppId: string | undefined): ChecksReader {
         // An App that never runs a check leaves an empty suite queued for good, and our own App's end wakes nothing.
         return (await paginate(rest.checks.listSuitesForRef, { ...where, ref: sha })).some(
           ({ status, latest_check_runs_count, app }) =>
-            status !== "completed" &&
-            latest_check_runs_count > 0 &&
-            !(ownAppId && [String(app?.id), app?.client_id].includes(ownAppId)),
+            status !== "completed" && latest_check_runs_count > 0 && !isApp(app, ownAppId),
         );
       } catch (error) {
         if (failureOf(error, 0).kind !== "refused") throw error;

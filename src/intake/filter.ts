@@ -1,4 +1,4 @@
-import type { IntakeSettings } from "../config/intake.ts";
+import { type IntakeSettings, isApp } from "../config/intake.ts";
 import type { Effect, Subject } from "../store/marks.ts";
 import type { Payload } from "./payload.ts";
 
@@ -56,7 +56,7 @@ function isOwnWork({ action, sender, comment, check_suite }: Payload, { appId }:
   // A person who edits or deletes the App's comment is not the App.
   const byAuthor = action === "created" || sender?.type === "Bot" || sender?.login === comment?.user?.login;
   const app = check_suite?.app ?? (byAuthor ? comment?.performed_via_github_app : undefined);
-  return appId !== undefined && (String(app?.id) === appId || app?.client_id === appId);
+  return isApp(app, appId);
 }
 
 function judgeSuite(payload: Payload, settings: IntakeSettings): Verdict {

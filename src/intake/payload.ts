@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { REPOSITORY } from "../keys.ts";
+import { MAX_NUMBER, REPOSITORY, SHA } from "../keys.ts";
 
 /** A field that is null, missing or of another shape reads as absent. */
 function maybe<T>(
@@ -10,8 +10,8 @@ function maybe<T>(
 
 const Text = maybe(v.pipe(v.string(), v.maxLength(255)));
 const Id = maybe(v.pipe(v.number(), v.safeInteger(), v.minValue(1)));
-const IssueNumber = maybe(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(2 ** 31)));
-const Sha = maybe(v.pipe(v.string(), v.regex(/^[0-9a-f]{4,64}$/i), v.toLowerCase()));
+const IssueNumber = maybe(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(MAX_NUMBER)));
+const Sha = maybe(v.pipe(v.string(), v.regex(SHA), v.toLowerCase()));
 const Time = maybe(v.pipe(v.string(), v.transform(Date.parse), v.minValue(0), v.integer()));
 const User = maybe(v.object({ login: Text, type: Text }));
 const App = maybe(v.object({ id: Id, client_id: Text }));

@@ -1,5 +1,5 @@
 import type { Sent } from "../flush/entry.ts";
-import { LEDGER } from "../flush/ledger.ts";
+import { entryOf, LEDGER } from "../flush/ledger.ts";
 import { pauseFinder } from "../flush/policy.ts";
 import type { Site } from "../flush/site.ts";
 import { repoOf } from "../keys.ts";
@@ -26,7 +26,7 @@ export async function readStory(site: Site, key: string): Promise<Story> {
   const [{ value: ledger }, listing] = await Promise.all([load(store, LEDGER), store.list(MARKS, MAX_PAGES)]);
   const repo = repoOf(key);
   const number = Number(key.slice(repo.length + 1));
-  const foldedThrough = (ledger.pending.get(key) ?? ledger.settled.get(key))?.lastEventAt;
+  const foldedThrough = entryOf(ledger, key)?.lastEventAt;
   const mayConcern = listing.blobs.filter((blob) => {
     const name = parseMarkKey(blob.key);
     return name?.repo === repo && (name.ids.length === 0 || name.ids.includes(number));
@@ -35,7 +35,7 @@ export async function readStory(site: Site, key: string): Promise<Story> {
   await previewFold(site, ledger, mayConcern.reverse(), UNSEEN_READ);
 
   const pending = ledger.pending.get(key);
-  const entry = pending ?? ledger.settled.get(key);
+  const entry = entryOf(ledger, key);
   if (!entry) {
     const admitted = site.settings.allowed?.(repo) ?? true;
     const reason = admitted

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { REPOSITORY } from "../keys.ts";
 import { MINUTE } from "../time.ts";
-import type { Kind } from "./store.ts";
+import { bareEtag, type Kind, type Listed } from "./store.ts";
 
 export const MARKS = "marks/";
 /** A listing stops at 40,000 marks. Those behind them come into view as these are swept. */
@@ -105,8 +105,11 @@ export function isClosed(key: string, now: number): boolean {
   return (window + 1) * WINDOW_MS + GRACE_MS <= now;
 }
 
+export const isSeen = (seen: ReadonlyMap<string, string>, { key, etag }: Listed): boolean =>
+  seen.get(key) === bareEtag(etag);
+
 /** Forgets the etags of swept marks. One that is missing from an open window may only be hidden by a lagging listing. */
-export function forgetSwept(seen: Map<string, string>, listed: readonly { key: string }[], now: number): boolean {
+export function forgetSwept(seen: Map<string, string>, listed: readonly Listed[], now: number): boolean {
   const closed = [...seen.keys()].filter((key) => isClosed(key, now));
   if (closed.length === 0) return false;
   const present = new Set(listed.map(({ key }) => key));

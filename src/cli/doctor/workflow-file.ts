@@ -18,9 +18,10 @@ export function checkWorkflowFile(source: string, settings: DispatchSettings): F
   } catch (error) {
     return fail("inputs", `${settings.workflow} is not a valid workflow. Mend it: ${messageOf(error)}`);
   }
-  const isBare = typeof on === "string" || Array.isArray(on);
-  const trigger = typeof on === "string" || Array.isArray(on) ? undefined : on.workflow_dispatch;
-  if (isBare ? ![on].flat().includes("workflow_dispatch") : trigger === undefined) {
+  // A trigger that is only named has no settings, like one whose value is empty.
+  const named = [on].flat().includes("workflow_dispatch") ? null : undefined;
+  const trigger = typeof on === "string" || Array.isArray(on) ? named : on.workflow_dispatch;
+  if (trigger === undefined) {
     return fail("trigger", `${settings.workflow} has no workflow_dispatch trigger. Add one under "on:".`);
   }
 

@@ -19,7 +19,6 @@ interface Options extends Pick<Platform, "env" | "now" | "log"> {
 
 export interface LocalSite {
   origin: string;
-  platform: Platform;
   tick(): Promise<void>;
   close(): void;
 }
@@ -60,7 +59,6 @@ export async function startLocalSite({ env, now, log, directory, port, onStandIn
   const address = server.address();
   return {
     origin: `http://${HOST}:${typeof address === "object" ? address?.port : port}`,
-    platform,
     async tick() {
       await runTick(platform);
       await blobs.tidy();

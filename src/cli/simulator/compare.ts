@@ -81,7 +81,7 @@ export async function compare(events: readonly TraceEvent[]): Promise<Comparison
   };
 }
 
-export const percentile = (sorted: ArrayLike<number>, share: number): number =>
+const percentile = (sorted: ArrayLike<number>, share: number): number =>
   sorted[Math.ceil(share * sorted.length) - 1] ?? 0;
 
 function score(name: string, settings: Env | null, result: Replay, { happenings }: Traffic, spanMs: number): Score {

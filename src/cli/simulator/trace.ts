@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { REPOSITORY } from "../../keys.ts";
+import { MAX_NUMBER, REPOSITORY, SHA } from "../../keys.ts";
 import { isCi, type TraceEvent } from "./event.ts";
 
 const MAX_LINES = 2_000_000;
@@ -38,11 +38,11 @@ const Line = v.pipe(
             numeric("must be a pull request's number"),
             v.integer("must be whole"),
             v.minValue(1, "must be 1 or more"),
-            v.maxValue(2 ** 31, "is too large"),
+            v.maxValue(MAX_NUMBER, "is too large"),
           ),
         ),
       ),
-      sha: v.optional(unlessBlank(v.pipe(Word, v.regex(/^[0-9a-f]{4,64}$/, "must be a commit's hexadecimal id")))),
+      sha: v.optional(unlessBlank(v.pipe(Word, v.regex(SHA, "must be a commit's hexadecimal id")))),
       startedAt: v.optional(unlessBlank(Time)),
       conclusion: v.optional(unlessBlank(Name)),
     },
