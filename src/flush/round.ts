@@ -56,6 +56,8 @@ export class Round {
   readonly #lastStartAt: number;
   #allowance: number;
   #unanswered = 0;
+  /** Back-pressure and the test for an echo ask about the same run. */
+  readonly #states = new Map<Run, RunState>();
 
   constructor(tools: Tools, allowance: number, lastStartAt: number) {
     this.tools = tools;
@@ -140,8 +142,12 @@ export class Round {
     return outcome.kind === "started";
   }
 
-  #stateOf(run: Run): Promise<RunState | undefined> {
-    return this.#lookUp(`run ${run.id} of ${run.repo}`, () => this.tools.actions.runState(run));
+  async #stateOf(run: Run): Promise<RunState | undefined> {
+    const state =
+      this.#states.get(run) ??
+      (await this.#lookUp(`run ${run.id} of ${run.repo}`, () => this.tools.actions.runState(run)));
+    if (state) this.#states.set(run, state);
+    return state;
   }
 
   async #lookUp<T>(what: string, ask: () => Promise<Lookup<T>>): Promise<T | undefined> {

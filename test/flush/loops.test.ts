@@ -92,6 +92,7 @@ test("a fork's CI on its own main is not taken for our run's", async () => {
   site.deliverAt(5 * MINUTE, suite(1, { fork: true, branch: "main" }));
   await site.runMinutes(8);
   expect(site.github.refreshed()).toEqual([1, 1]);
+  expect(site.sent({ kind: "lookup" })).toHaveLength(1);
 });
 
 describe("a bot that answers every run", () => {
