@@ -1,9 +1,9 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../support/cleanup.ts";
 import { suite } from "../support/payloads.ts";
-import { debouncer, startServer } from "../support/processes.ts";
+import { CLI, debouncer, startServer } from "../support/processes.ts";
 
 test("demo shows 71 deliveries go in and two dispatches come out, whatever the settings", async () => {
   const { code, stdout } = await debouncer(["demo"], { env: { GITHUB_TOKEN: "unused", DISPATCH_BATCH: "true" } });
@@ -52,6 +52,10 @@ test("serve reads .env as people save it, and its stand-in answers for checks", 
   const second = await startServer({ cwd });
   expect(first.output.stdout + second.output.stdout).toContain("started mine.yml");
   expect(second.output.stderr).toBe("");
+});
+
+test("the build leaves the command executable, which npx does only the first time it meets a folder", () => {
+  expect(statSync(CLI).mode & 0o111).toBe(0o111);
 });
 
 test("serve says when its port is taken", async () => {
