@@ -11,9 +11,23 @@ export default defineConfig({
   test: {
     globalSetup: ["test/support/build.ts"],
     projects: [
-      { test: { ...shared, name: "unit", include: ["test/**/*.test.ts"], exclude: ["test/browser", "test/package"] } },
+      {
+        test: {
+          ...shared,
+          name: "unit",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/browser", "test/package"],
+        },
+      },
       { test: { ...shared, name: "browser", include: ["test/browser/*.test.ts"] } },
-      { test: { ...shared, name: "package", include: ["test/package/*.test.ts"], testTimeout: 600_000 } },
+      {
+        test: {
+          ...shared,
+          name: "package",
+          include: ["test/package/*.test.ts"],
+          testTimeout: 600_000,
+        },
+      },
     ],
   },
 });

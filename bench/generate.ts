@@ -52,7 +52,11 @@ export function generateTrace(seed: number, count: number, meanGapMs = 4 * MINUT
     events.push(...times(SUITES_PER_PUSH).map(() => suite(10 * SECOND * 150 ** random())));
     // A review's comments come together, some time after the push.
     const reviewAfterMs = random() * 120 * MINUTE;
-    events.push(...times(below(6) + Number(random() < 0.25)).map(() => remark(reviewAfterMs + random() * 3 * MINUTE)));
+    events.push(
+      ...times(below(6) + Number(random() < 0.25)).map(() =>
+        remark(reviewAfterMs + random() * 3 * MINUTE),
+      ),
+    );
   }
   return events.slice(0, count).sort((a, b) => a.t - b.t);
 }

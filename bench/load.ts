@@ -3,7 +3,17 @@ import { DAY, MINUTE, SECOND } from "../src/time.ts";
 import { comment, push, shaOf, suite } from "../test/support/payloads.ts";
 import { randomFrom, times } from "../test/support/random.ts";
 import { FEED, type TestSite } from "../test/support/site.ts";
-import { type Cost, columnsOf, costOf, figure, median, show, size, sum, typicalCostOf } from "./measure.ts";
+import {
+  type Cost,
+  columnsOf,
+  costOf,
+  figure,
+  median,
+  show,
+  size,
+  sum,
+  typicalCostOf,
+} from "./measure.ts";
 import { BATCH, mark, withSite } from "./sites.ts";
 
 const STEP_MS = 15 * SECOND;
@@ -27,7 +37,8 @@ async function runLoad(site: TestSite, perDay: number, minutes: number, burstOf:
   const bursts = Math.round((perDay * minutes * MINUTE) / DAY / BURST);
   for (const index of times(bursts)) {
     const startStep = random() * (steps.length - 4);
-    for (const [order, event] of burstOf(index + 1).entries()) steps[Math.floor(startStep + order / 5)].push(event);
+    for (const [order, event] of burstOf(index + 1).entries())
+      steps[Math.floor(startStep + order / 5)].push(event);
   }
 
   const run = {
@@ -40,7 +51,8 @@ async function runLoad(site: TestSite, perDay: number, minutes: number, burstOf:
     tab,
   };
   const step = async (events: ReturnType<Burst>, index: number): Promise<void> => {
-    const countWrites = (): number => site.requests.filter(({ kind }) => kind === "write" || kind === "delete").length;
+    const countWrites = (): number =>
+      site.requests.filter(({ kind }) => kind === "write" || kind === "delete").length;
     mark(site, events);
     await site.pass(STEP_MS - (site.elapsed % STEP_MS));
     if (index % 4 === 3) {
@@ -116,7 +128,10 @@ export async function ceiling(): Promise<void> {
           "Longest tick, s": Math.max(...run.ticks.map(({ ms }) => ms)) / 1000,
           Ledger: size(site.blobs.blobs.get("ledger").body.length),
           "Tick credits a day": figure(
-            creditsFor(1440, (1440 * sum(run.ticks.slice(15, minutes).map(({ ms }) => ms))) / (minutes - 15)),
+            creditsFor(
+              1440,
+              (1440 * sum(run.ticks.slice(15, minutes).map(({ ms }) => ms))) / (minutes - 15),
+            ),
           ),
           "Heap growth a tick": size(median(run.ticks.map(({ heapBytes }) => heapBytes))),
         });

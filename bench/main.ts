@@ -15,7 +15,9 @@ const words = process.argv.slice(2);
 const chosen = words.filter((word) => Object.hasOwn(SECTIONS, word));
 const files = words.filter((word) => !chosen.includes(word));
 
-print(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}. Blobs and GitHub are fakes.`);
+print(
+  `Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}. Blobs and GitHub are fakes.`,
+);
 for (const [name, run] of Object.entries(SECTIONS)) {
   if (chosen.length === 0 || chosen.includes(name)) await run(files);
 }

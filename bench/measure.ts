@@ -6,15 +6,22 @@ export const median = (values: number[]): number =>
   values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? 0;
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 export const figure = (value: number): string =>
-  Number(value.toPrecision(value < 1000 ? 3 : 4)).toLocaleString("en", { maximumFractionDigits: 3 });
+  Number(value.toPrecision(value < 1000 ? 3 : 4)).toLocaleString("en", {
+    maximumFractionDigits: 3,
+  });
 export const size = (bytes: number): string =>
   bytes < 1e6 ? `${figure(bytes / 1e3)} KB` : `${figure(bytes / 1e6)} MB`;
 
 /** Prints rows as a Markdown table, ready for the docs. */
 export function show(title: string, rows: Record<string, string | number>[]): void {
   const names = Object.keys(rows[0] ?? {});
-  const cells = rows.map((row) => Object.values(row).map((cell) => (typeof cell === "number" ? figure(cell) : cell)));
-  const lines = [names, names.map(() => "---"), ...cells].map((row) => [...row.map((cell) => `| ${cell}`), "|"]);
+  const cells = rows.map((row) =>
+    Object.values(row).map((cell) => (typeof cell === "number" ? figure(cell) : cell)),
+  );
+  const lines = [names, names.map(() => "---"), ...cells].map((row) => [
+    ...row.map((cell) => `| ${cell}`),
+    "|",
+  ]);
   print("", `### ${title}`, "", ...table(lines));
 }
 
@@ -32,7 +39,11 @@ export async function costOf(site: TestSite, action: () => Promise<unknown>): Pr
   site.requests = [];
   site.lines = [];
   gc?.();
-  const before = { virtual: site.elapsed, heap: process.memoryUsage().heapUsed, real: performance.now() };
+  const before = {
+    virtual: site.elapsed,
+    heap: process.memoryUsage().heapUsed,
+    real: performance.now(),
+  };
   await site.wait(action());
   const cpuMs = performance.now() - before.real;
   return {
@@ -72,8 +83,20 @@ const REPORT_MEMORY = `data:text/javascript,process.on("exit",()=>process.stderr
 export function runNode(args: string[]): { ms: number; peakBytes: number; stdout: string } {
   const startedAt = performance.now();
   // A forked process starts with its parent's peak memory, so a small shell does the forking.
-  const command = ["-c", '"$@"; exit $?', "sh", process.execPath, "--import", REPORT_MEMORY, ...args];
+  const command = [
+    "-c",
+    '"$@"; exit $?',
+    "sh",
+    process.execPath,
+    "--import",
+    REPORT_MEMORY,
+    ...args,
+  ];
   const { status, stdout, stderr } = spawnSync("sh", command, { encoding: "utf8" });
   if (status !== 0) throw new Error(`node ${args.join(" ")} failed: ${stderr}`);
-  return { ms: performance.now() - startedAt, peakBytes: Number(stderr.trim().split("\n").at(-1)) * 1024, stdout };
+  return {
+    ms: performance.now() - startedAt,
+    peakBytes: Number(stderr.trim().split("\n").at(-1)) * 1024,
+    stdout,
+  };
 }

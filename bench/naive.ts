@@ -10,7 +10,9 @@ const open = (): ReturnType<typeof getStore> => getStore({ name: "naive", consis
 async function webhook(request: Request): Promise<Response> {
   const body = await request.text();
   const signature = request.headers.get("x-hub-signature-256") ?? "";
-  if (!(await new Webhooks({ secret: process.env.GITHUB_WEBHOOK_SECRET }).verify(body, signature))) {
+  if (
+    !(await new Webhooks({ secret: process.env.GITHUB_WEBHOOK_SECRET }).verify(body, signature))
+  ) {
     return new Response(null, { status: 401 });
   }
   const { repository, pull_request } = JSON.parse(body);
@@ -22,10 +24,14 @@ async function webhook(request: Request): Promise<Response> {
 
 async function flush(): Promise<Response> {
   const store = open();
-  const { rest } = new Octokit({ auth: process.env.GITHUB_TOKEN, baseUrl: process.env.GITHUB_API_URL });
+  const { rest } = new Octokit({
+    auth: process.env.GITHUB_TOKEN,
+    baseUrl: process.env.GITHUB_API_URL,
+  });
   for (const { key } of (await store.list()).blobs) {
     const record = await store.get(key, { type: "json" });
-    if (record.lastDispatchAt >= record.lastEventAt || Date.now() - record.lastEventAt < 45_000) continue;
+    if (record.lastDispatchAt >= record.lastEventAt || Date.now() - record.lastEventAt < 45_000)
+      continue;
     const inputs = { pr_number: key.split("/")[2] };
     await rest.actions.createWorkflowDispatch({
       owner: "acme",

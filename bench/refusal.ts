@@ -7,8 +7,10 @@ const site = new TestSite(FEED);
 const tab = await site.openTab();
 await site.deliver(comment(1));
 
-const nested = (depth: number): Buffer => Buffer.from(`{"a":${"[".repeat(depth)}${"]".repeat(depth)}}`);
-const deliver = async (options: object): Promise<number> => (await site.deliver(comment(1), options)).code;
+const nested = (depth: number): Buffer =>
+  Buffer.from(`{"a":${"[".repeat(depth)}${"]".repeat(depth)}}`);
+const deliver = async (options: object): Promise<number> =>
+  (await site.deliver(comment(1), options)).code;
 const endless = new ReadableStream({ pull: (stream) => stream.enqueue(new Uint8Array(65_536)) });
 const [deep, deepest] = [nested(249_000), nested(2_400_000)];
 
@@ -21,11 +23,16 @@ const CASES: Record<string, [string, () => Promise<unknown>]> = {
   "nested, under the limit": ["Signed, 249,000 deep", () => deliver({ body: deep })],
   cursor: [
     "A cursor of 1 MB",
-    async () => ((await Object.assign(tab, { cursor: "9".repeat(1e6) }).poll()).expired ? "expired" : "accepted"),
+    async () =>
+      (await Object.assign(tab, { cursor: "9".repeat(1e6) }).poll()).expired
+        ? "expired"
+        : "accepted",
   ],
 };
 
 const [name, send] = CASES[process.argv[2]];
 const startedAt = performance.now();
 const answer = await send();
-process.stdout.write(JSON.stringify({ Input: name, Answer: String(answer), ms: performance.now() - startedAt }));
+process.stdout.write(
+  JSON.stringify({ Input: name, Answer: String(answer), ms: performance.now() - startedAt }),
+);

@@ -8,8 +8,14 @@ import { BATCH, pushes, withSite } from "./sites.ts";
 
 export async function savings(files: string[]): Promise<void> {
   const traces = [
-    ...[101, 202].map((seed) => ({ name: `generated, seed ${seed}`, events: generateTrace(seed, 10_000) })),
-    ...files.map((file) => ({ name: basename(file).replace(/\.\w+$/, ""), events: parseTrace(readText(file)) })),
+    ...[101, 202].map((seed) => ({
+      name: `generated, seed ${seed}`,
+      events: generateTrace(seed, 10_000),
+    })),
+    ...files.map((file) => ({
+      name: basename(file).replace(/\.\w+$/, ""),
+      events: parseTrace(readText(file)),
+    })),
   ];
   const rows = [];
   for (const { name, events } of traces) {

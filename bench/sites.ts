@@ -14,7 +14,11 @@ export type Design = "debouncer" | "naive";
 export const DESIGNS: Design[] = ["debouncer", "naive"];
 export const BATCH = { DISPATCH_BATCH: "true" };
 
-export async function withSite<T>(design: Design, settings: object, use: (site: TestSite) => Promise<T>): Promise<T> {
+export async function withSite<T>(
+  design: Design,
+  settings: object,
+  use: (site: TestSite) => Promise<T>,
+): Promise<T> {
   const site = new TestSite(settings);
   if (design === "naive") Object.assign(site.functions, NAIVE);
   try {
@@ -31,7 +35,12 @@ export const pushes = (count: number): ReturnType<typeof push>[] =>
 export function mark(site: TestSite, events: ReturnType<typeof push>[]): void {
   const settings = readIntakeSettings(process.env);
   for (const { name, payload } of events) {
-    const delivery = { id: crypto.randomUUID(), event: name, payload: parsePayload(payload), at: Date.now() };
+    const delivery = {
+      id: crypto.randomUUID(),
+      event: name,
+      payload: parsePayload(payload),
+      at: Date.now(),
+    };
     for (const { key, body } of planDelivery(delivery, settings).marks)
       site.blobs.put(key, JSON.stringify({ format: FORMAT, ...body }));
   }

@@ -13,7 +13,10 @@ const KILL_AT = [1500, 3000, 4500];
 
 /** The server that `npm start` runs, over real HTTP on loopback and the real clock, killed under load. */
 export async function soak(): Promise<void> {
-  const { github, env } = await startGitHub({ DEBOUNCE_QUIET_SECONDS: "1", DISPATCH_MAX_PER_MINUTE: "1000" });
+  const { github, env } = await startGitHub({
+    DEBOUNCE_QUIET_SECONDS: "1",
+    DISPATCH_MAX_PER_MINUTE: "1000",
+  });
   const cwd = scratchFolder();
   let server = await startServer({ env, cwd });
   const { origin } = server;
@@ -27,9 +30,9 @@ export async function soak(): Promise<void> {
       server = await startServer({ env, cwd, port: Number(new URL(origin).port) });
     }
     const at = Date.now();
-    const response = await fetch(deliveryOf([push, comment, suite, suite][index % 4](pr), { origin })).catch(
-      () => undefined,
-    );
+    const response = await fetch(
+      deliveryOf([push, comment, suite, suite][index % 4](pr), { origin }),
+    ).catch(() => undefined);
     if (response?.status === 202) acknowledged.push({ pr, at, ms: Date.now() - at });
     await response?.text().catch(() => undefined);
     await sleep(response ? 80 : 500);

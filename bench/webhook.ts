@@ -50,7 +50,9 @@ function bundle(entry: string): { file: string; inputs: string[] } {
 }
 
 async function cpu(): Promise<void> {
-  const { default: ours } = await import(pathToFileURL(bundle("netlify/functions/github-webhook.ts").file).href);
+  const { default: ours } = await import(
+    pathToFileURL(bundle("netlify/functions/github-webhook.ts").file).href
+  );
   replace(process, "env", { ...SETTINGS, NETLIFY_BLOBS_CONTEXT });
   replace(console, "log", () => {});
   // The store answers at once. What its client costs is timed apart, by a write with no delivery.
@@ -59,10 +61,20 @@ async function cpu(): Promise<void> {
     readIntakeSettings(SETTINGS),
   );
   const write = (): Promise<unknown> =>
-    netlifyBlobs({ fetch, now: Date.now })(Date.now() + 8000).write(marks[0].key, MARK, marks[0].body);
-  const answer = (status: number): object => ({ status, ok: status === 200, headers: new Headers() });
+    netlifyBlobs({ fetch, now: Date.now })(Date.now() + 8000).write(
+      marks[0].key,
+      MARK,
+      marks[0].body,
+    );
+  const answer = (status: number): object => ({
+    status,
+    ok: status === 200,
+    headers: new Headers(),
+  });
   const [stored, absent] = [answer(200), answer(404)];
-  replace(globalThis, "fetch", async (_url: string, { method }: RequestInit) => (method === "put" ? stored : absent));
+  replace(globalThis, "fetch", async (_url: string, { method }: RequestInit) =>
+    method === "put" ? stored : absent,
+  );
 
   const rows = [];
   for (const bytes of [25_000, 250_000]) {
@@ -75,7 +87,8 @@ async function cpu(): Promise<void> {
         const requests = times(2.5e6 / bytes).map(() => deliveryOf(push(1), { body }));
         const startedAt = performance.now();
         for (const request of requests) {
-          if ((await handle(request))?.status > 202) throw new Error("The delivery was not recorded.");
+          if ((await handle(request))?.status > 202)
+            throw new Error("The delivery was not recorded.");
         }
         samples[index].push((1000 * (performance.now() - startedAt)) / requests.length);
       }
@@ -101,19 +114,26 @@ async function imports(): Promise<void> {
   const script = `await import("node:crypto"); await import("node:process"); new Request("http://localhost"); await import(process.argv[2]);
     const at = performance.now(); await import(process.argv[1]); console.log(performance.now() - at);`;
   const importMs = (file: string): number =>
-    median(times(15).map(() => Number(runNode(["--input-type=module", "-e", script, file, empty]).stdout)));
-  const rows = Object.entries({ Debouncer: "netlify/functions/github-webhook.ts", Naive: "bench/naive.ts" }).map(
-    ([name, entry]) => {
-      const { file, inputs } = bundle(entry);
-      const heavy = inputs.some((input) => /node_modules\/(hono|commander|@octokit\/rest)\/|src\/cli\//.test(input));
-      return {
-        Bundle: `${name}, one file`,
-        Size: size(readFileSync(file).length),
-        "Import, ms": importMs(file),
-        "REST, router or CLI code": heavy ? "yes" : "no",
-      };
-    },
-  );
+    median(
+      times(15).map(() =>
+        Number(runNode(["--input-type=module", "-e", script, file, empty]).stdout),
+      ),
+    );
+  const rows = Object.entries({
+    Debouncer: "netlify/functions/github-webhook.ts",
+    Naive: "bench/naive.ts",
+  }).map(([name, entry]) => {
+    const { file, inputs } = bundle(entry);
+    const heavy = inputs.some((input) =>
+      /node_modules\/(hono|commander|@octokit\/rest)\/|src\/cli\//.test(input),
+    );
+    return {
+      Bundle: `${name}, one file`,
+      Size: size(readFileSync(file).length),
+      "Import, ms": importMs(file),
+      "REST, router or CLI code": heavy ? "yes" : "no",
+    };
+  });
   const { entryOf } = await bundleSite(resolve("."));
   rows.push({
     ...rows[0],

@@ -1,5 +1,14 @@
 export interface LogLine {
-  type: "delivery" | "join" | "skip" | "hold" | "dispatch" | "loop" | "tick" | "control" | "problem";
+  type:
+    | "delivery"
+    | "join"
+    | "skip"
+    | "hold"
+    | "dispatch"
+    | "loop"
+    | "tick"
+    | "control"
+    | "problem";
   error?: string | undefined;
   [field: string]: unknown;
 }
@@ -8,7 +17,9 @@ export type Log = (line: LogLine) => void;
 
 /** One line of JSON, so that no text from outside can start a line of its own. */
 export function logToConsole(line: LogLine): void {
-  const text = JSON.stringify(Object.assign({ type: line.type, at: new Date().toISOString() }, line));
+  const text = JSON.stringify(
+    Object.assign({ type: line.type, at: new Date().toISOString() }, line),
+  );
   if (line.error) console.error(text);
   else console.log(text);
 }

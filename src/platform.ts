@@ -25,7 +25,9 @@ export type Handler = (request: Request, invocation?: Invocation) => Promise<Res
 const CONTEXTS_WITH_OWN_STORE = new Set(["production", "dev", ""]);
 
 /** Runs a handler on Netlify. Previews and branch deploys share the production store, so they do nothing. */
-export function onNetlify(handle: (request: Request, platform: Platform) => Promise<Response>): Handler {
+export function onNetlify(
+  handle: (request: Request, platform: Platform) => Promise<Response>,
+): Handler {
   return async (request, invocation) => {
     const context = invocation?.deploy?.context ?? "";
     if (CONTEXTS_WITH_OWN_STORE.has(context)) {

@@ -10,7 +10,8 @@ export async function sideBySide<T extends object | string>(
 ): Promise<void> {
   let next = 0;
   async function worker(): Promise<void> {
-    for (let item = items[next++]; item !== undefined && !isOver?.(); item = items[next++]) await work(item);
+    for (let item = items[next++]; item !== undefined && !isOver?.(); item = items[next++])
+      await work(item);
   }
   const workers = items.slice(0, width).map(worker);
   await (workers.length > 1 ? Promise.all(workers) : workers[0]);

@@ -4,8 +4,14 @@ import { report } from "./output.ts";
 import { Remote, type RemoteOptions, scopePath } from "./remote.ts";
 
 /** `pause`, `resume` and `flush`. */
-export async function control(action: Control, scope: string | undefined, options: RemoteOptions): Promise<void> {
+export async function control(
+  action: Control,
+  scope: string | undefined,
+  options: RemoteOptions,
+): Promise<void> {
   const path = `/api/${action}${scope === undefined ? "" : scopePath(scope)}`;
-  const result = await new Remote(options.url).ask<ControlResult>("POST", path, { effective: v.boolean() });
+  const result = await new Remote(options.url).ask<ControlResult>("POST", path, {
+    effective: v.boolean(),
+  });
   report(result, options, result.effective, () => [result.message]);
 }

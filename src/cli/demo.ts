@@ -23,7 +23,11 @@ function script(): TraceEvent[] {
   const review = { event: "pull_request_review_comment", action: "created" };
   return [
     { ...on(12), t: 2 * SECOND, event: "pull_request", action: "synchronize" },
-    ...Array.from({ length: 17 }, (_, index) => ({ ...on(12), ...suite, t: (8 + 2 * index) * SECOND })),
+    ...Array.from({ length: 17 }, (_, index) => ({
+      ...on(12),
+      ...suite,
+      t: (8 + 2 * index) * SECOND,
+    })),
     ...Array.from({ length: 53 }, (_, index) => ({
       ...on(34),
       ...(index % 6 === 0 ? review : suite),
@@ -36,7 +40,8 @@ export async function demo(): Promise<void> {
   const startAt = Date.now();
   let elapsedMs = 0;
   let runs = 0;
-  const say = (line: string): void => print(`${new Date(elapsedMs).toISOString().slice(15, 19)}  ${line}`);
+  const say = (line: string): void =>
+    print(`${new Date(elapsedMs).toISOString().slice(15, 19)}  ${line}`);
   const env = { GITHUB_WEBHOOK_SECRET: randomUUID(), DISPATCH_REPOSITORY: "acme/automation" };
   const directory = mkdtempSync(join(tmpdir(), "debouncer-demo-"));
   const site = await startLocalSite({
@@ -67,8 +72,13 @@ export async function demo(): Promise<void> {
       await sleep((step.t - elapsedMs) / SPEED);
       elapsedMs = step.t;
       if (step.event !== undefined) {
-        const { code, status, keys, reason } = await remote.deliver(step.event, JSON.stringify(payloadOf(step)));
-        say(`in   ${`${step.event}.${step.action}`.padEnd(36)} ${code} ${status} ${keys?.join(" ") ?? reason}`);
+        const { code, status, keys, reason } = await remote.deliver(
+          step.event,
+          JSON.stringify(payloadOf(step)),
+        );
+        say(
+          `in   ${`${step.event}.${step.action}`.padEnd(36)} ${code} ${status} ${keys?.join(" ") ?? reason}`,
+        );
       } else {
         say("tick");
         await site.tick();

@@ -14,7 +14,11 @@ export async function doctor(options: RemoteOptions & { repo?: string }): Promis
   const failures = findings.filter(({ result }) => result === "fail").length;
   report({ ok: failures === 0, findings }, options, failures === 0, () => [
     ...table(
-      findings.map(({ result, check, message }) => [result === "ok" ? result : result.toUpperCase(), check, message]),
+      findings.map(({ result, check, message }) => [
+        result === "ok" ? result : result.toUpperCase(),
+        check,
+        message,
+      ]),
     ),
     "",
     failures === 0 ? "No check failed." : `${failures} to fix.`,
@@ -26,7 +30,8 @@ async function* examine(remote: Remote, named: string | undefined): AsyncGenerat
   const { dispatch, allowed, errors } = readSiteSettings(env);
   if (errors.length === 0) yield ok("settings", "Those of this shell and its .env are valid.");
   for (const { message } of errors) yield fail("settings", message);
-  if (named && allowed && !allowed(named)) yield fail("settings", `${named} is not in ALLOWED_REPOSITORIES. Add it.`);
+  if (named && allowed && !allowed(named))
+    yield fail("settings", `${named} is not in ALLOWED_REPOSITORIES. Add it.`);
 
   if (dispatch) {
     const clients = connect(env, dispatch.credentials);
@@ -34,7 +39,8 @@ async function* examine(remote: Remote, named: string | undefined): AsyncGenerat
     const sources = named ? [named] : listed.filter((pattern) => !pattern.endsWith("/*"));
     for (const repo of dispatch.repository ? [dispatch.repository] : sources)
       yield* checkTarget(clients, dispatch, repo);
-    for (const repo of dispatch.waitForChecks ? sources : []) yield await checkSource(clients, repo);
+    for (const repo of dispatch.waitForChecks ? sources : [])
+      yield await checkSource(clients, repo);
     if (sources.length === 0 && (!dispatch.repository || dispatch.waitForChecks)) {
       yield warn(
         dispatch.repository ? "checks" : "workflow",

@@ -10,10 +10,13 @@ export const LOCAL_SECRETS = `${LOCAL_DIRECTORY}/secrets.env`;
 export const readText = (path: string | 0): string => new TextDecoder().decode(readFileSync(path));
 
 /** A file that ships with this package. */
-export const packaged = (path: string): string => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+export const packaged = (path: string): string =>
+  fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
-const withoutBlanks = (env: Env): Env => Object.fromEntries(Object.entries(env).filter(([, value]) => value?.trim()));
+const withoutBlanks = (env: Env): Env =>
+  Object.fromEntries(Object.entries(env).filter(([, value]) => value?.trim()));
 
-export const readEnvFile = (path: string): Env => (existsSync(path) ? withoutBlanks(parse(readText(path))) : {});
+export const readEnvFile = (path: string): Env =>
+  existsSync(path) ? withoutBlanks(parse(readText(path))) : {};
 
 export const loadEnv = (): Env => ({ ...readEnvFile(".env"), ...withoutBlanks(process.env) });

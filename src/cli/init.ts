@@ -16,7 +16,10 @@ function siteFiles(): [path: string, content: string][] {
     );
     // Netlify bundles .mts as a module, whatever type the site's package.json gives. A function of that name is kept.
     const base = `netlify/functions/${name}`;
-    return [[".ts", ".js", ".mjs"].map((ending) => base + ending).find(existsSync) ?? `${base}.mts`, source];
+    return [
+      [".ts", ".js", ".mjs"].map((ending) => base + ending).find(existsSync) ?? `${base}.mts`,
+      source,
+    ];
   });
   return [
     ...functions,

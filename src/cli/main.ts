@@ -38,7 +38,11 @@ command("serve", "run the site on loopback, with its schedule and a store on dis
   .option("--port <number>", "the port (default: PORT, or else 8888)")
   .action(async (options) => (await import("./serve.ts")).serve(options));
 
-command("send", "sign a payload with GITHUB_WEBHOOK_SECRET and deliver it", "pull_request.opened.json")
+command(
+  "send",
+  "sign a payload with GITHUB_WEBHOOK_SECRET and deliver it",
+  "pull_request.opened.json",
+)
   .argument("<file>", "a JSON payload")
   .option("--event <name>", "the event (default: the file's name, up to its first dot)")
   .addOption(url)
@@ -69,7 +73,9 @@ for (const [action, description] of [
     .argument("[scope]", SCOPE)
     .addOption(url)
     .addOption(json)
-    .action(async (scope, options) => (await import("./control.ts")).control(action, scope, options));
+    .action(async (scope, options) =>
+      (await import("./control.ts")).control(action, scope, options),
+    );
 }
 
 command(
@@ -87,7 +93,9 @@ command(
   "ask GitHub to resend each delivery of the last 3 days that never succeeded",
   "--org acme --hook 12345 --dry-run",
 )
-  .addOption(new Option("--org <name>", "an organisation's hook (default: the App's)").conflicts("repo"))
+  .addOption(
+    new Option("--org <name>", "an organisation's hook (default: the App's)").conflicts("repo"),
+  )
   .option("--repo <owner/name>", "a repository's hook")
   .option("--hook <id>", "the hook's id, which ends the URL of its settings page")
   .option("--dry-run", "list them, and ask for nothing")

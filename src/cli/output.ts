@@ -13,7 +13,12 @@ export function print(...lines: string[]): void {
 }
 
 /** Prints a command's result in the form that was asked for, and sets the exit code. */
-export function report(result: object, { json }: OutputOptions, ok: boolean, describe: () => string[]): void {
+export function report(
+  result: object,
+  { json }: OutputOptions,
+  ok: boolean,
+  describe: () => string[],
+): void {
   if (json) console.log(JSON.stringify(result, null, 2).replaceAll("##[", "#\\u0023["));
   else print(...describe());
   if (!ok) process.exitCode = EXIT.badNews;
@@ -29,7 +34,8 @@ export function printError(error: unknown, json: boolean): void {
 export function table(rows: string[][], rightFrom = Number.POSITIVE_INFINITY): string[] {
   const widths: number[] = [];
   for (const row of rows) {
-    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+    for (const [column, cell] of row.entries())
+      widths[column] = Math.max(widths[column] ?? 0, cell.length);
   }
   const pad = (cell: string, column: number): string =>
     cell[column < rightFrom ? "padEnd" : "padStart"](widths[column] ?? 0);

@@ -37,7 +37,10 @@ export async function redeliver(options: Options): Promise<void> {
     );
   });
 
-  const deliveries = failed.map((attempt) => ({ ...attempt, outcome: options.dryRun ? "would ask" : "not asked" }));
+  const deliveries = failed.map((attempt) => ({
+    ...attempt,
+    outcome: options.dryRun ? "would ask" : "not asked",
+  }));
   for (const delivery of options.dryRun ? [] : deliveries) {
     try {
       await octokit.request(`POST ${path}/${delivery.id}/attempts`);
@@ -49,10 +52,24 @@ export async function redeliver(options: Options): Promise<void> {
   }
 
   const asked = deliveries.filter(({ outcome }) => outcome === "asked").length;
-  report({ found: failed.length, asked, deliveries }, options, options.dryRun || asked === failed.length, () => [
-    ...table(deliveries.map((each) => ["", each.delivered_at, each.guid, each.event, each.status, each.outcome])),
-    `${failed.length} deliveries of the last 3 days never succeeded. Asked GitHub to send ${asked} again.`,
-  ]);
+  report(
+    { found: failed.length, asked, deliveries },
+    options,
+    options.dryRun || asked === failed.length,
+    () => [
+      ...table(
+        deliveries.map((each) => [
+          "",
+          each.delivered_at,
+          each.guid,
+          each.event,
+          each.status,
+          each.outcome,
+        ]),
+      ),
+      `${failed.length} deliveries of the last 3 days never succeeded. Asked GitHub to send ${asked} again.`,
+    ],
+  );
 }
 
 async function openHook({ org, repo, hook }: Options): Promise<{ octokit: Octokit; path: string }> {
@@ -60,19 +77,25 @@ async function openHook({ org, repo, hook }: Options): Promise<{ octokit: Octoki
   const credentials = readCredentials(env);
   const clients = connect(env, credentials);
   if (!org && !repo) {
-    if (credentials.kind === "app" && !hook) return { octokit: clients.root, path: "/app/hook/deliveries" };
+    if (credentials.kind === "app" && !hook)
+      return { octokit: clients.root, path: "/app/hook/deliveries" };
     throw new Error(
       "Name the hook with --hook and --org or --repo. For an App's hook, set the App's id and key and give none of those.",
     );
   }
   const id = hook?.trim() ?? "";
   if (!/^\d+$/.test(id))
-    throw new Error("--hook must be the hook's id: the number that ends the URL of its settings page.");
+    throw new Error(
+      "--hook must be the hook's id: the number that ends the URL of its settings page.",
+    );
   const name = repo ? repoOption(repo) : (org?.trim() ?? "");
   const octokit = await (repo ? clients.forRepo(name) : clients.forOrg(name)).catch((error) => {
     throw new Error(`Could not act as the App on ${name}. ${explain(error)}`);
   });
-  return { octokit, path: `/${repo ? `repos/${name}` : `orgs/${encodeURIComponent(name)}`}/hooks/${id}/deliveries` };
+  return {
+    octokit,
+    path: `/${repo ? `repos/${name}` : `orgs/${encodeURIComponent(name)}`}/hooks/${id}/deliveries`,
+  };
 }
 
 /** The latest attempt of each delivery that has never succeeded, oldest first. */
@@ -82,7 +105,9 @@ async function findFailed(octokit: Octokit, path: string): Promise<Attempt[]> {
   const succeeded = new Set<string>();
   // All attempts are listed, newest first: GitHub's filter for failures would miss timeouts, and hide later successes.
   for await (const { data } of octokit.paginate.iterator(`GET ${path}`, { per_page: 100 })) {
-    const attempts = v.parse(v.array(Attempt), data).filter(({ delivered_at }) => Date.parse(delivered_at) >= sinceAt);
+    const attempts = v
+      .parse(v.array(Attempt), data)
+      .filter(({ delivered_at }) => Date.parse(delivered_at) >= sinceAt);
     for (const attempt of attempts) {
       if (attempt.status_code >= 200 && attempt.status_code < 300) succeeded.add(attempt.guid);
       else if (!failed.has(attempt.guid)) failed.set(attempt.guid, attempt);

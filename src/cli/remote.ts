@@ -20,7 +20,11 @@ export interface RemoteOptions extends OutputOptions {
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(\/|$)/i;
 const Json = v.pipe(v.string(), v.parseJson());
 const Refusal = v.object({ error: v.string() });
-const Receipt = v.object({ status: v.string(), reason: v.optional(v.string()), keys: v.optional(v.array(v.string())) });
+const Receipt = v.object({
+  status: v.string(),
+  reason: v.optional(v.string()),
+  keys: v.optional(v.array(v.string())),
+});
 
 export type Receipt = v.InferOutput<typeof Receipt> & { code: number };
 
@@ -30,7 +34,8 @@ export class Remote {
   readonly env: Env;
 
   constructor(url: string | undefined, env: Env = loadEnv()) {
-    const typed = url?.trim() || text(env, "DEBOUNCER_URL") || `127.0.0.1:${text(env, "PORT") ?? DEFAULT_PORT}`;
+    const typed =
+      url?.trim() || text(env, "DEBOUNCER_URL") || `127.0.0.1:${text(env, "PORT") ?? DEFAULT_PORT}`;
     const address = typed.replace(/^https?:\/\//i, "");
     const isLocal = LOOPBACK.test(address);
     const full = address === typed ? `${isLocal ? "http" : "https"}://${address}` : typed;
@@ -44,13 +49,21 @@ export class Remote {
 
   /** Calls the operator API. `shape` holds enough of the answer to tell it from another site's. */
   async ask<T>(method: "GET" | "POST", path: string, shape: v.ObjectEntries): Promise<T> {
-    const token = readAdminToken(this.env) ?? missing("ADMIN_TOKEN", "Give it the same value as on the site.");
-    const { code, json } = await this.request(path, { method, headers: { authorization: `Bearer ${token}` } });
+    const token =
+      readAdminToken(this.env) ?? missing("ADMIN_TOKEN", "Give it the same value as on the site.");
+    const { code, json } = await this.request(path, {
+      method,
+      headers: { authorization: `Bearer ${token}` },
+    });
     const answer = v.custom<T>((value) => v.is(v.object(shape), value));
     if (code === 200 && v.is(answer, json)) return json;
     if (code === 401)
-      throw new Error(`${this.origin} refused ADMIN_TOKEN. Use the site's own, and check that the project is public.`);
-    throw v.is(Refusal, json) ? new Error(`${this.origin} answered ${code}: ${json.error}`) : this.#stranger(code);
+      throw new Error(
+        `${this.origin} refused ADMIN_TOKEN. Use the site's own, and check that the project is public.`,
+      );
+    throw v.is(Refusal, json)
+      ? new Error(`${this.origin} answered ${code}: ${json.error}`)
+      : this.#stranger(code);
   }
 
   /** Signs a payload and delivers it, as GitHub would. */
@@ -78,12 +91,15 @@ export class Remote {
       return { code: response.status, json: success ? output : undefined };
     } catch (error) {
       const cause = messageOf(error instanceof Error ? (error.cause ?? error) : error);
-      throw new Error(`Could not reach ${this.origin} (${cause}). Name the site with --url or DEBOUNCER_URL.`);
+      throw new Error(
+        `Could not reach ${this.origin} (${cause}). Name the site with --url or DEBOUNCER_URL.`,
+      );
     }
   }
 
   #stranger(code: number): Error {
-    const fix = "Check the URL, and that the Netlify project is public: a private one cannot receive webhooks.";
+    const fix =
+      "Check the URL, and that the Netlify project is public: a private one cannot receive webhooks.";
     return new Error(`${this.origin} answered ${code}, and not as a debouncer would. ${fix}`);
   }
 }
@@ -91,8 +107,10 @@ export class Remote {
 /** Turns `owner/repo`, `owner/repo#12` or the URL of either into the end of an API path. */
 export function scopePath(typed: string): string {
   const [, repo, number] =
-    /^https?:\/\/[^/]+\/([^/]+\/[^/?#]+)(?:\/?$|\/pull\/(\d+)(?:[/?#]|$))/i.exec(typed.trim()) ?? [];
+    /^https?:\/\/[^/]+\/([^/]+\/[^/?#]+)(?:\/?$|\/pull\/(\d+)(?:[/?#]|$))/i.exec(typed.trim()) ??
+    [];
   const scope = parseScope(repo ? [repo, number].filter(Boolean).join("#") : typed.trim());
-  if (!scope) throw new Error(`"${typed}" is not owner/repo, owner/repo#12 or a pull request's URL.`);
+  if (!scope)
+    throw new Error(`"${typed}" is not owner/repo, owner/repo#12 or a pull request's URL.`);
   return `/${scope.replace("#", "/")}`;
 }

@@ -27,7 +27,8 @@ export async function serve(options: { port?: string }): Promise<void> {
   });
 
   await site.tick();
-  const url = port === DEFAULT_PORT && !given.DEBOUNCER_URL && !given.PORT ? "" : ` --url ${site.origin}`;
+  const url =
+    port === DEFAULT_PORT && !given.DEBOUNCER_URL && !given.PORT ? "" : ` --url ${site.origin}`;
   print(
     `Listening on ${site.origin}${WEBHOOK_PATH}, with the store in ${LOCAL_DIRECTORY}/ and a tick every minute.`,
     hasCredentials(given)
@@ -51,6 +52,8 @@ export async function serve(options: { port?: string }): Promise<void> {
 function makeSecretsOnce(): void {
   if (existsSync(LOCAL_SECRETS)) return;
   mkdirSync(LOCAL_DIRECTORY, { recursive: true });
-  const lines = ["GITHUB_WEBHOOK_SECRET", "ADMIN_TOKEN"].map((name) => `${name}=${randomBytes(24).toString("hex")}\n`);
+  const lines = ["GITHUB_WEBHOOK_SECRET", "ADMIN_TOKEN"].map(
+    (name) => `${name}=${randomBytes(24).toString("hex")}\n`,
+  );
   writeFileSync(LOCAL_SECRETS, lines.join(""), { mode: 0o600 });
 }

@@ -21,7 +21,8 @@ interface Options extends OutputOptions {
 }
 
 export async function simulate(file: string | undefined, options: Options): Promise<void> {
-  if (Boolean(file) === Boolean(options.repo)) throw new Error("Give either a file or --repo owner/name.");
+  if (Boolean(file) === Boolean(options.repo))
+    throw new Error("Give either a file or --repo owner/name.");
   // With memory to spare, V8 lets the heap grow to four times what is live before it collects.
   setFlagsFromString("--heap-growing-percent=50");
   const events = file ? parseTrace(readText(file === "-" ? 0 : file)) : await download(options);
@@ -33,16 +34,24 @@ export async function simulate(file: string | undefined, options: Options): Prom
 async function download(options: Options): Promise<TraceEvent[]> {
   const repo = repoOption(options.repo ?? "");
   const days = Number(options.days);
-  if (!(days > 0 && days <= MAX_DAYS)) throw new Error(`--days must be a number above 0, and ${MAX_DAYS} at most.`);
+  if (!(days > 0 && days <= MAX_DAYS))
+    throw new Error(`--days must be a number above 0, and ${MAX_DAYS} at most.`);
   const env = loadEnv();
   const clients = connect(env, hasCredentials(env) ? readCredentials(env) : undefined);
   const { isTTY } = process.stderr;
   const showProgress = (runs: number, share: number): void => {
-    process.stderr.write(`Reading ${repo}: ${Math.round(share * 100)}%, ${runs} workflow runs${isTTY ? "\r" : "\n"}`);
+    process.stderr.write(
+      `Reading ${repo}: ${Math.round(share * 100)}%, ${runs} workflow runs${isTTY ? "\r" : "\n"}`,
+    );
   };
   try {
     const toAt = Date.now();
-    return await fetchTrace(await clients.forRepo(repo), repo, { fromAt: toAt - days * DAY, toAt }, showProgress);
+    return await fetchTrace(
+      await clients.forRepo(repo),
+      repo,
+      { fromAt: toAt - days * DAY, toAt },
+      showProgress,
+    );
   } catch (error) {
     throw new Error(
       `Could not read the runs of ${repo}. ${explain(error)} It takes a GITHUB_TOKEN with Actions: read.`,
@@ -66,7 +75,13 @@ function describe({ events, ignored, news, spanMs, policies }: Comparison): stri
   return [
     `${events} events in ${duration(spanMs)}, of which ${news} are news.${ignored > 0 ? ` ${ignored} more start no run, and are left out.` : ""}`,
     "",
-    ...table([["Policy", "Runs", "Removed", "Cancelled", "Median", "p95", "Missed", "Credits/month"], ...rows], 1),
+    ...table(
+      [
+        ["Policy", "Runs", "Removed", "Cancelled", "Median", "p95", "Missed", "Credits/month"],
+        ...rows,
+      ],
+      1,
+    ),
     "",
     "Delay runs from news (a push, comment, review, first failure or the end of CI) to the next dispatch.",
     "Missed news has no dispatch after it. Cancellations assume 50 s runs. Credits are an estimate.",

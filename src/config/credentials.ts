@@ -2,17 +2,28 @@ import { createPrivateKey } from "node:crypto";
 import * as v from "valibot";
 import { ConfigError, type Env, missing, setting, text } from "./env.ts";
 
-export type Credentials = { kind: "token"; token: string } | { kind: "app"; appId: string; privateKey: string };
+export type Credentials =
+  { kind: "token"; token: string } | { kind: "app"; appId: string; privateKey: string };
 
-const Token = v.pipe(v.string(), v.regex(/^[!-~]+$/, "holds a space or a stray character. Paste the token alone."));
-const AppId = v.pipe(v.string(), v.regex(/^(\d+|Iv[\w.]+)$/, "must be the App ID or Client ID from the App's page."));
+const Token = v.pipe(
+  v.string(),
+  v.regex(/^[!-~]+$/, "holds a space or a stray character. Paste the token alone."),
+);
+const AppId = v.pipe(
+  v.string(),
+  v.regex(/^(\d+|Iv[\w.]+)$/, "must be the App ID or Client ID from the App's page."),
+);
 const ApiUrl = v.pipe(
   v.string(),
-  v.regex(/^https?:\/\/[^\s@?#]+$/i, "must be a plain URL, such as https://github.example.com/api/v3."),
+  v.regex(
+    /^https?:\/\/[^\s@?#]+$/i,
+    "must be a plain URL, such as https://github.example.com/api/v3.",
+  ),
   v.transform((url) => url.replace(/\/+$/, "")),
 );
 
-export const readApiUrl = (env: Env): string => setting(env, "GITHUB_API_URL", ApiUrl) ?? "https://api.github.com";
+export const readApiUrl = (env: Env): string =>
+  setting(env, "GITHUB_API_URL", ApiUrl) ?? "https://api.github.com";
 
 /** An App's key wins over a token. */
 export function readCredentials(env: Env): Credentials {
@@ -21,13 +32,19 @@ export function readCredentials(env: Env): Credentials {
   if (key) {
     return {
       kind: "app",
-      appId: appId ?? missing("GITHUB_APP_ID", "GITHUB_APP_PRIVATE_KEY needs the App ID from the App's page."),
+      appId:
+        appId ??
+        missing("GITHUB_APP_ID", "GITHUB_APP_PRIVATE_KEY needs the App ID from the App's page."),
       privateKey: normaliseKey(key),
     };
   }
   const token = setting(env, "GITHUB_TOKEN", Token);
   if (token) return { kind: "token", token };
-  if (appId) return missing("GITHUB_APP_PRIVATE_KEY", "Give it the .pem file that GitHub generated for the App.");
+  if (appId)
+    return missing(
+      "GITHUB_APP_PRIVATE_KEY",
+      "Give it the .pem file that GitHub generated for the App.",
+    );
   return missing("GITHUB_TOKEN", "Set it, or set GITHUB_APP_ID with GITHUB_APP_PRIVATE_KEY.");
 }
 

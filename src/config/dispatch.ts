@@ -28,16 +28,28 @@ export interface DispatchSettings extends Policy {
 
 function wholeNumber(least: number, most: number): v.GenericSchema<string, number> {
   const message = `must be a whole number from ${least} to ${most}, with no unit.`;
-  return v.pipe(v.string(), v.digits(message), v.toNumber(), v.minValue(least, message), v.maxValue(most, message));
+  return v.pipe(
+    v.string(),
+    v.digits(message),
+    v.toNumber(),
+    v.minValue(least, message),
+    v.maxValue(most, message),
+  );
 }
 
 const Seconds = wholeNumber(0, 86_400);
 const PerMinute = wholeNumber(1, 1000);
-const Ref = v.pipe(v.string(), v.regex(/^[^\s~^:?*[\\]+$/, "must be the name of a branch or tag, such as main."));
+const Ref = v.pipe(
+  v.string(),
+  v.regex(/^[^\s~^:?*[\\]+$/, "must be the name of a branch or tag, such as main."),
+);
 const Workflow = v.pipe(
   v.string(),
   v.transform((path) => path.replace(/^.*workflows\//, "")),
-  v.regex(/^(\d+|[^/\\]+\.ya?ml)$/i, "must be the workflow's file name, such as refresh.yml, or its number."),
+  v.regex(
+    /^(\d+|[^/\\]+\.ya?ml)$/i,
+    "must be the workflow's file name, such as refresh.yml, or its number.",
+  ),
 );
 
 export function readPolicy(env: Env): Policy {

@@ -15,7 +15,11 @@ export class ConfigError extends Error {
 export const text = (env: Env, name: string): string | undefined => env[name]?.trim() || undefined;
 
 /** The schema's messages continue the sentence that the variable's name begins. They never quote a secret. */
-export function setting<T>(env: Env, name: string, schema: v.GenericSchema<string, T>): T | undefined {
+export function setting<T>(
+  env: Env,
+  name: string,
+  schema: v.GenericSchema<string, T>,
+): T | undefined {
   const value = text(env, name);
   if (value === undefined) return undefined;
   const result = v.safeParse(schema, value, { abortPipeEarly: true });

@@ -3,7 +3,14 @@ import { type Env, setting } from "./env.ts";
 
 export type Inputs = Record<string, string>;
 
-const PLACEHOLDERS = ["repository", "owner", "full_name", "pr_number", "head_sha", "trigger_event"] as const;
+const PLACEHOLDERS = [
+  "repository",
+  "owner",
+  "full_name",
+  "pr_number",
+  "head_sha",
+  "trigger_event",
+] as const;
 export type Placeholders = Record<(typeof PLACEHOLDERS)[number], string>;
 
 const PLACEHOLDER = new RegExp(`\\$?\\{\\{\\s*(${PLACEHOLDERS.join("|")})\\s*\\}\\}`, "g");
@@ -36,12 +43,16 @@ const Template = v.pipe(
   v.maxEntries(25, "has more than 25 inputs, which is all that GitHub takes."),
 );
 
-export const readInputsTemplate = (env: Env): Inputs => setting(env, "DISPATCH_INPUTS", Template) ?? DEFAULT_TEMPLATE;
+export const readInputsTemplate = (env: Env): Inputs =>
+  setting(env, "DISPATCH_INPUTS", Template) ?? DEFAULT_TEMPLATE;
 
 export function fillInputs(template: Inputs, values: Placeholders): Inputs {
   const inputs: Inputs = {};
   for (const [name, value] of Object.entries(template)) {
-    inputs[name] = value.replace(PLACEHOLDER, (_, placeholder: keyof Placeholders) => values[placeholder]);
+    inputs[name] = value.replace(
+      PLACEHOLDER,
+      (_, placeholder: keyof Placeholders) => values[placeholder],
+    );
   }
   return inputs;
 }

@@ -16,7 +16,8 @@ export interface IntakeSettings {
 
 export function readWebhookSecrets(env: Env): [current: string, ...previous: string[]] {
   const current =
-    text(env, "GITHUB_WEBHOOK_SECRET") ?? missing("GITHUB_WEBHOOK_SECRET", "Give it the secret of the GitHub webhook.");
+    text(env, "GITHUB_WEBHOOK_SECRET") ??
+    missing("GITHUB_WEBHOOK_SECRET", "Give it the secret of the GitHub webhook.");
   const previous = text(env, "GITHUB_WEBHOOK_SECRET_PREVIOUS");
   return previous ? [current, previous] : [current];
 }
@@ -41,7 +42,9 @@ export function readIntakeSettings(env: Env, defaultAllowlist?: Allowlist): Inta
   const feed = readFeedSecret(env) !== undefined;
   return {
     allowed: unlessBroken(orError(() => readAllowlist(env, defaultAllowlist))),
-    ignoredSenders: new Set(splitList(env.IGNORED_SENDERS ?? "").map((login) => login.replace(/^@/, ""))),
+    ignoredSenders: new Set(
+      splitList(env.IGNORED_SENDERS ?? "").map((login) => login.replace(/^@/, "")),
+    ),
     appId: text(env, "GITHUB_APP_ID"),
     dispatchRepository: unlessBroken(orError(() => readDispatchRepository(env))),
     dispatchBranch: text(env, "DISPATCH_REF")?.replace(/^refs\/(heads|tags)\//, ""),

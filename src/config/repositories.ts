@@ -19,7 +19,10 @@ export function allowlistOf(patterns: readonly string[]): Allowlist {
   return (repo) => listed.has(repo) || listed.has(`${ownerOf(repo)}/*`);
 }
 
-const Repository = v.pipe(v.string(), v.regex(REPOSITORY, "must be owner/name, such as acme/automation."));
+const Repository = v.pipe(
+  v.string(),
+  v.regex(REPOSITORY, "must be owner/name, such as acme/automation."),
+);
 const Patterns = v.pipe(
   v.string(),
   v.transform(splitList),

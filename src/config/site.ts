@@ -19,7 +19,10 @@ export function readSiteSettings(env: Env, defaultAllowlist?: Allowlist): SiteSe
   const dispatch = isFeedOnly(env) ? undefined : orError(() => readDispatchSettings(env));
   const allowed = orError(() => readAllowlist(env, defaultAllowlist));
   // A group stops at its first error, so a broken one is read again in parts, to name the others too.
-  const parts = dispatch instanceof ConfigError ? [readCredentials, readApiUrl, readInputsTemplate, readPolicy] : [];
+  const parts =
+    dispatch instanceof ConfigError
+      ? [readCredentials, readApiUrl, readInputsTemplate, readPolicy]
+      : [];
   const others = [...parts, readWebhookSecrets, readAdminToken, readFeedOrigins].map((read) =>
     orError(() => read(env)),
   );

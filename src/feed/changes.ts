@@ -26,22 +26,31 @@ app.use(async (c, next) => {
   // Each preflight is a function call of its own, so browsers keep it for as long as they will.
   const origin = unlessBroken(orError(() => readFeedOrigins(c.env.env))) ?? [];
   c.header("cache-control", "no-store");
-  return cors({ origin, allowMethods: ["GET"], allowHeaders: ["authorization"], maxAge: 86_400 })(c, next);
+  return cors({ origin, allowMethods: ["GET"], allowHeaders: ["authorization"], maxAge: 86_400 })(
+    c,
+    next,
+  );
 });
 
 app.get("/changes", async (c) => {
   const secret = readFeedSecret(c.env.env);
-  if (!secret) return c.json({ error: "The change feed is off. Set FEED_SECRET and redeploy." }, 404);
+  if (!secret)
+    return c.json({ error: "The change feed is off. Set FEED_SECRET and redeploy." }, 404);
   const [, token = ""] = /^bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "") ?? [];
   const sees = await verifyFeedToken(token, secret, c.env.now());
   if (!sees) {
-    const error = "Send a bearer JWT, signed HS256 with FEED_SECRET, with a future exp and a list of repos.";
+    const error =
+      "Send a bearer JWT, signed HS256 with FEED_SECRET, with a future exp and a list of repos.";
     return c.json({ error }, 401, { "www-authenticate": "Bearer" });
   }
   return c.json(await poll(c.env, c.req.query("since")?.slice(0, MAX_CURSOR_LENGTH), sees));
 });
 
-async function poll(platform: Platform, since: string | undefined, sees: Allowlist): Promise<Changes> {
+async function poll(
+  platform: Platform,
+  since: string | undefined,
+  sees: Allowlist,
+): Promise<Changes> {
   const { now, log } = platform;
   try {
     const store = netlifyBlobs(platform)(now() + ANSWER_WITHIN_MS);
@@ -50,7 +59,11 @@ async function poll(platform: Platform, since: string | undefined, sees: Allowli
     const ageMs = listedAt - stored.value.foldedAt;
     if (ageMs >= 0 && ageMs < FRESH_MS) return changesSince(stored.value, since, sees);
     const listing = await store.list(MARKS, MAX_PAGES);
-    const changes = changesSince(await foldFeed(store, { listing, listedAt }, now, stored), since, sees);
+    const changes = changesSince(
+      await foldFeed(store, { listing, listedAt }, now, stored),
+      since,
+      sees,
+    );
     return listing.complete ? changes : { ...changes, degraded: true };
   } catch (error) {
     log({ type: "problem", error: `A poll was answered as degraded. ${messageOf(error)}` });

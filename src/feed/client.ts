@@ -64,7 +64,8 @@ export function watchChanges({ url, getToken, onChange, onExpired }: WatchOption
     if (signal.aborted) return;
 
     failures = changes && !changes.degraded ? 0 : failures + 1;
-    const waitMs = Math.min(INTERVAL_MS * 2 ** failures, MAX_INTERVAL_MS) * (0.9 + Math.random() / 5);
+    const waitMs =
+      Math.min(INTERVAL_MS * 2 ** failures, MAX_INTERVAL_MS) * (0.9 + Math.random() / 5);
     // Set before the callbacks run, so that one which throws cannot end the polling.
     timer = setTimeout(poll, changes?.more ? 0 : waitMs);
     if (!changes?.cursor) {

@@ -32,5 +32,10 @@ export function changesSince(feed: Feed, since: string | undefined, sees: Allowl
   const entities = changed.slice(0, PAGE_SIZE).map(([entity]) => entity);
   const [, next] = changed[PAGE_SIZE] ?? [];
   if (!next) return { cursor, entities, expired: false };
-  return { cursor: formatCursor(feed.epoch, next.version - 1), entities, expired: false, more: true };
+  return {
+    cursor: formatCursor(feed.epoch, next.version - 1),
+    entities,
+    expired: false,
+    more: true,
+  };
 }

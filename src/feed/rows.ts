@@ -49,11 +49,20 @@ export interface Look {
 }
 
 /** Gives each changed mark's entities a version and sweeps old rows. With nothing to change, it writes nothing. */
-export async function foldFeed(store: Store, look: Look, now: () => number, known?: Snapshot<Feed>): Promise<Feed> {
+export async function foldFeed(
+  store: Store,
+  look: Look,
+  now: () => number,
+  known?: Snapshot<Feed>,
+): Promise<Feed> {
   return (await update(store, FEED, (feed) => foldListing(feed, look, now()), known)).value;
 }
 
-function foldListing(feed: Feed, { listing, listedAt, afterGap = false }: Look, now: number): boolean {
+function foldListing(
+  feed: Feed,
+  { listing, listedAt, afterGap = false }: Look,
+  now: number,
+): boolean {
   const restarted = !feed.epoch || afterGap;
   if (restarted) feed.epoch = randomBytes(6).toString("hex");
   // Against a later listing, ours would report old etags as changes. Only those of closed windows are final.
@@ -65,7 +74,8 @@ function foldListing(feed: Feed, { listing, listedAt, afterGap = false }: Look, 
     const name = parseMarkKey(key);
     if (!name) continue;
     feed.seen.set(key, bareEtag(etag));
-    for (const entity of entitiesOf(name)) feed.rows.set(entity, { version: ++feed.counter, changedAt: now });
+    for (const entity of entitiesOf(name))
+      feed.rows.set(entity, { version: ++feed.counter, changedAt: now });
   }
   const swept = sweepRows(feed, now);
   if (listing.complete && !overtaken) {

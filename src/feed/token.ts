@@ -17,7 +17,11 @@ const Claims = v.object({ repos: v.array(RepositoryPattern) });
 const keyOf = (secret: string): Uint8Array => new TextEncoder().encode(secret.trim());
 
 /** Mints a token for the change feed. Call it on a server: the secret must never reach a browser. */
-export async function createFeedToken({ secret, repos, expiresInSeconds = 3600 }: FeedTokenOptions): Promise<string> {
+export async function createFeedToken({
+  secret,
+  repos,
+  expiresInSeconds = 3600,
+}: FeedTokenOptions): Promise<string> {
   if (!secret?.trim()) throw new Error("secret is empty. Give it the site's FEED_SECRET.");
   const claims = v.safeParse(Claims, { repos });
   if (!claims.success) throw new Error(`repos ${claims.issues[0].message}`);
@@ -28,10 +32,16 @@ export async function createFeedToken({ secret, repos, expiresInSeconds = 3600 }
 }
 
 /** @internal The repositories that a token may see, or nothing when it is not valid. */
-export async function verifyFeedToken(token: string, secret: string, now: number): Promise<Allowlist | undefined> {
+export async function verifyFeedToken(
+  token: string,
+  secret: string,
+  now: number,
+): Promise<Allowlist | undefined> {
   try {
     const rules = { algorithms: ["HS256"], requiredClaims: ["exp"], currentDate: new Date(now) };
-    return allowlistOf(v.parse(Claims, (await jwtVerify(token, keyOf(secret), rules)).payload).repos);
+    return allowlistOf(
+      v.parse(Claims, (await jwtVerify(token, keyOf(secret), rules)).payload).repos,
+    );
   } catch {
     return undefined;
   }

@@ -17,7 +17,11 @@ const bytesOf = (inputs: Inputs): number => Buffer.byteLength(JSON.stringify(inp
 const EMPTY_BYTES = bytesOf(batchInputs([]));
 
 /** Sends each target one dispatch for its due entries. One a tick, because the one just sent is waiting for a runner. */
-export async function sendBatches(round: Round, queue: Due[], lastBatches: ReadonlyMap<string, Sent>): Promise<void> {
+export async function sendBatches(
+  round: Round,
+  queue: Due[],
+  lastBatches: ReadonlyMap<string, Sent>,
+): Promise<void> {
   const groups = new Map<string, { target: Target; dues: Due[] }>();
   for (const due of queue) {
     const target = targetOf(due.entry, round.tools.settings);
@@ -26,10 +30,16 @@ export async function sendBatches(round: Round, queue: Due[], lastBatches: Reado
     groups.set(target.repo, group);
   }
   // One by one, because a batch's own look-ups run side by side.
-  for (const { target, dues } of groups.values()) await sendBatch(round, target, dues, lastBatches.get(target.repo));
+  for (const { target, dues } of groups.values())
+    await sendBatch(round, target, dues, lastBatches.get(target.repo));
 }
 
-async function sendBatch(round: Round, target: Target, dues: Due[], last: Sent | undefined): Promise<void> {
+async function sendBatch(
+  round: Round,
+  target: Target,
+  dues: Due[],
+  last: Sent | undefined,
+): Promise<void> {
   if (!round.isOpen()) return;
   const { settings, now } = round.tools;
   // Not even a flush overtakes a waiting batch: in a concurrency group, it would cancel other pull requests' refreshes.
@@ -51,6 +61,10 @@ async function sendBatch(round: Round, target: Target, dues: Due[], last: Sent |
     targets.push(inputs);
   }
 
-  await round.workThrough(dues, gather, () => full || (covers.length > 0 && !round.isOpen(GATHER_MARGIN_MS)));
+  await round.workThrough(
+    dues,
+    gather,
+    () => full || (covers.length > 0 && !round.isOpen(GATHER_MARGIN_MS)),
+  );
   if (covers.length > 0) await round.dispatch(target, covers, batchInputs(targets));
 }

@@ -33,7 +33,12 @@ const isSameMinute = (a: number, b: number): boolean =>
   Math.floor(a / MINUTE) === Math.floor(b / MINUTE) || Math.abs(a - b) < 40 * SECOND;
 
 /** Takes the lease and reserves the minute's dispatches, if anything is due and may be sent. */
-export function claimDue(ledger: Ledger, id: string, settings: DispatchSettings, now: number): Claim | undefined {
+export function claimDue(
+  ledger: Ledger,
+  id: string,
+  settings: DispatchSettings,
+  now: number,
+): Claim | undefined {
   if (ledger.rateLimit && now < ledger.rateLimit.untilAt) return undefined;
   const used = isSameMinute(ledger.budget.claimedAt, now) ? ledger.budget.used : 0;
   const due = chooseDue(ledger, settings, now);

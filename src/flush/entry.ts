@@ -56,7 +56,9 @@ export const Entry = v.object({
   lastDispatchAt: At,
   lastSent: v.optional(Sent),
   /** How many refreshes in a row had no cause but a bot, and the names of the statuses that bots set meanwhile. */
-  streak: v.optional(v.object({ login: v.string(), count: v.number(), contexts: v.array(v.string()) })),
+  streak: v.optional(
+    v.object({ login: v.string(), count: v.number(), contexts: v.array(v.string()) }),
+  ),
 });
 
 /** An entry with `lastDispatchAt < lastEventAt`. */

@@ -20,8 +20,12 @@ export function startFeedFold(
   deadlineAt: number,
   listedAt: number,
 ): (spent: string[], store: Store) => Promise<string[]> {
-  const folded = foldFeed(openStore(deadlineAt), { listing, listedAt, afterGap: gapAt !== undefined }, now).catch(
-    (error) => log({ type: "problem", error: `The feed was not updated. ${messageOf(error)}` }),
+  const folded = foldFeed(
+    openStore(deadlineAt),
+    { listing, listedAt, afterGap: gapAt !== undefined },
+    now,
+  ).catch((error) =>
+    log({ type: "problem", error: `The feed was not updated. ${messageOf(error)}` }),
   );
 
   return async (spent, store) => {

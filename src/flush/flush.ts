@@ -13,15 +13,19 @@ export async function runTick(platform: Platform): Promise<boolean> {
   const { now, log } = platform;
   const at = now();
   const site = siteOn(platform);
-  for (const { message } of site.settings.errors) log({ type: "problem", error: `${message} Then redeploy.` });
+  for (const { message } of site.settings.errors)
+    log({ type: "problem", error: `${message} Then redeploy.` });
   try {
     const { fault, overlapped, unreadable: allUnreadable, ...counts } = await tick(site);
     const unreadable = allUnreadable.slice(0, UNREADABLE_SHOWN);
     const ms = now() - at;
     for (const error of unreadable) log({ type: "problem", error });
-    if (fault || Object.values(counts).some(Boolean)) log({ type: "tick", ms, ...counts, error: fault });
+    if (fault || Object.values(counts).some(Boolean))
+      log({ type: "tick", ms, ...counts, error: fault });
     if (!fault && !overlapped) {
-      await site.openStore(at + HEARTBEAT_BY_MS).write(HEARTBEAT.key, HEARTBEAT, { at, ms, ...counts, unreadable });
+      await site
+        .openStore(at + HEARTBEAT_BY_MS)
+        .write(HEARTBEAT.key, HEARTBEAT, { at, ms, ...counts, unreadable });
     }
     return !fault;
   } catch (error) {
@@ -32,5 +36,6 @@ export async function runTick(platform: Platform): Promise<boolean> {
 
 /** The function that Netlify's schedule calls every minute. */
 export const flush: Handler = onNetlify(
-  async (_request, platform) => new Response(null, { status: (await runTick(platform)) ? 204 : 500 }),
+  async (_request, platform) =>
+    new Response(null, { status: (await runTick(platform)) ? 204 : 500 }),
 );

@@ -10,11 +10,19 @@ import type { Mark } from "./unseen.ts";
 /** A mark shows only the last of its events. The first may have come just after the previous tick. */
 const UNSEEN_FOR_MS = MINUTE - TICK_JITTER_MS;
 
-type Cause = Pick<Entry, "repository" | "defaultBranch" | "event" | "deliveryId" | "lastEventAt" | "sha"> &
+type Cause = Pick<
+  Entry,
+  "repository" | "defaultBranch" | "event" | "deliveryId" | "lastEventAt" | "sha"
+> &
   Pick<Wait, "news" | "bot" | "mayBeEcho">;
 
 /** Folds marks into the ledger, in place. Returns the lines to log once that is committed. */
-export function fold(ledger: Ledger, unseen: readonly Mark[], settings: SiteSettings, now: number): LogLine[] {
+export function fold(
+  ledger: Ledger,
+  unseen: readonly Mark[],
+  settings: SiteSettings,
+  now: number,
+): LogLine[] {
   const lines: LogLine[] = [];
   const marks: Mark[] = [];
   for (const mark of unseen) {
@@ -24,16 +32,28 @@ export function fold(ledger: Ledger, unseen: readonly Mark[], settings: SiteSett
     if (ledger.seen.get(key) !== replaces || admitted === undefined) continue;
     ledger.seen.set(key, etag);
     if (admitted) marks.push(mark);
-    else lines.push({ type: "skip", id: body.deliveryId, reason: `${name.repo} is not in ALLOWED_REPOSITORIES` });
+    else
+      lines.push({
+        type: "skip",
+        id: body.deliveryId,
+        reason: `${name.repo} is not in ALLOWED_REPOSITORIES`,
+      });
   }
   marks.sort((a, b) => a.body.lastEventAt - b.body.lastEventAt);
   // Heads first, so that CI finds its pull request whichever arrived first.
   for (const mark of marks) learnHead(ledger, mark, now, lines);
-  for (const mark of marks) foldEvent(ledger, mark, settings.dispatch?.waitForChecks ?? false, now, lines);
+  for (const mark of marks)
+    foldEvent(ledger, mark, settings.dispatch?.waitForChecks ?? false, now, lines);
   return lines;
 }
 
-function foldEvent(ledger: Ledger, mark: Mark, waitForChecks: boolean, now: number, lines: LogLine[]): void {
+function foldEvent(
+  ledger: Ledger,
+  mark: Mark,
+  waitForChecks: boolean,
+  now: number,
+  lines: LogLine[],
+): void {
   const { repo, ids, topic, effect, bot } = mark.name;
   const keys = ids.map((number) => pullKey(repo, number));
   if (effect === "silent" && topic !== "checks") return;
@@ -65,7 +85,13 @@ function learnHead(ledger: Ledger, { name, body }: Mark, now: number, lines: Log
   lines.push({ type: "join", key, commit, id: orphan.deliveryId });
 }
 
-function foldChecks(ledger: Ledger, mark: Mark, waitForChecks: boolean, now: number, lines: LogLine[]): void {
+function foldChecks(
+  ledger: Ledger,
+  mark: Mark,
+  waitForChecks: boolean,
+  now: number,
+  lines: LogLine[],
+): void {
   const { repo, ids, sha = "", effect } = mark.name;
   const { deliveryId: id } = mark.body;
   const forksOnly = effect.startsWith("fork-");
@@ -74,10 +100,14 @@ function foldChecks(ledger: Ledger, mark: Mark, waitForChecks: boolean, now: num
   const byCommitAlone = !forksOnly && listed.length === 0;
   const joined = ledger.heads
     .pullsOf(repo, sha)
-    .filter((key) => !listed.includes(key) && (byCommitAlone || ledger.heads.isOpenForkHead(key, sha)));
+    .filter(
+      (key) => !listed.includes(key) && (byCommitAlone || ledger.heads.isOpenForkHead(key, sha)),
+    );
   for (const key of joined) lines.push({ type: "join", key, commit: commitKey(repo, sha), id });
 
-  for (const key of byCommitAlone && joined.length === 0 ? [commitKey(repo, sha)] : [...listed, ...joined]) {
+  for (const key of byCommitAlone && joined.length === 0
+    ? [commitKey(repo, sha)]
+    : [...listed, ...joined]) {
     if (effect === "silent") {
       // It starts nothing, but it may be the suite that a hold is waiting for.
       const hold = ledger.pending.get(key)?.wait.hold;
@@ -96,7 +126,10 @@ function foldChecks(ledger: Ledger, mark: Mark, waitForChecks: boolean, now: num
   }
 }
 
-function causeOf({ name, body }: Mark, { news, sha, mayBeEcho }: Pick<Cause, "news" | "sha" | "mayBeEcho">): Cause {
+function causeOf(
+  { name, body }: Mark,
+  { news, sha, mayBeEcho }: Pick<Cause, "news" | "sha" | "mayBeEcho">,
+): Cause {
   const { repository, defaultBranch, event, deliveryId, lastEventAt, context } = body;
   const bot = name.bot === undefined ? undefined : { login: `${name.bot}[bot]`, context };
   return { repository, defaultBranch, event, deliveryId, lastEventAt, sha, news, bot, mayBeEcho };

@@ -30,7 +30,12 @@ export class Heads {
   }
 
   /** Returns whether the head moved. */
-  learn(key: string, sha: string, { at, fork, closed }: NonNullable<MarkBody["head"]>, now: number): boolean {
+  learn(
+    key: string,
+    sha: string,
+    { at, fork, closed }: NonNullable<MarkBody["head"]>,
+    now: number,
+  ): boolean {
     const pull = this.pulls.get(key) ?? { heads: [], fork, closed, seenAt: now };
     const knownAt = headAt(pull, sha);
     const isNewest = at >= newestAt(pull);

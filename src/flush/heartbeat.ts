@@ -15,4 +15,7 @@ const Heartbeat = v.object({
 export type Heartbeat = v.InferOutput<typeof Heartbeat>;
 
 /** Written blindly by every tick that ran in full. The format is in the key, so no other release's is overwritten. */
-export const HEARTBEAT: Kind<Heartbeat> & { key: string } = { key: `heartbeat-${FORMAT}`, schema: Heartbeat };
+export const HEARTBEAT: Kind<Heartbeat> & { key: string } = {
+  key: `heartbeat-${FORMAT}`,
+  schema: Heartbeat,
+};

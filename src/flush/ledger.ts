@@ -34,9 +34,17 @@ const Ledger = v.object({
 
   /** For the status page: the latest dispatches, newest first, and the last day by the hour. */
   recent: v.array(
-    v.object({ ...Sent.entries, key: v.string(), why: v.string(), waitedMs: v.number(), dryRun: v.boolean() }),
+    v.object({
+      ...Sent.entries,
+      key: v.string(),
+      why: v.string(),
+      waitedMs: v.number(),
+      dryRun: v.boolean(),
+    }),
   ),
-  hours: v.array(v.object({ at: At, dispatches: v.number(), refreshes: v.number(), waitedMs: v.number() })),
+  hours: v.array(
+    v.object({ at: At, dispatches: v.number(), refreshes: v.number(), waitedMs: v.number() }),
+  ),
 
   /** When marks last went by that the feed may not have seen. Unset once the feed has been told. */
   feedGapAt: v.optional(At),
@@ -77,5 +85,7 @@ export const LEDGER: Shared<Ledger> = {
 export function isIdle(metadata: Metadata | undefined, feed: boolean, now: number): boolean {
   if (!metadata) return true;
   // A gap is open exactly while the feed is off. Anything else is a change for the tick to record.
-  return metadata.format === FORMAT && Number(metadata.idleUntilAt) > now && metadata.feedGap === !feed;
+  return (
+    metadata.format === FORMAT && Number(metadata.idleUntilAt) > now && metadata.feedGap === !feed
+  );
 }

@@ -28,7 +28,8 @@ export interface Due {
 }
 
 /** 1, 2, 4, 8 and 16 minutes, then 30. */
-export const backOffMs = (step: number): number => Math.min(2 ** (step - 1), 30) * MINUTE - TICK_JITTER_MS;
+export const backOffMs = (step: number): number =>
+  Math.min(2 ** (step - 1), 30) * MINUTE - TICK_JITTER_MS;
 
 const later = (standing: Standing, why: Why, dueAt: number): Standing =>
   dueAt > standing.dueAt ? { why, dueAt } : standing;
@@ -40,7 +41,8 @@ export function standingOf(entry: PendingEntry, policy: Policy): Standing {
   const quietAt = lastEventAt + policy.quietMs;
   // Without the cap, a pull request that never goes quiet would never be refreshed.
   const capAt = Math.max(wait.sinceAt + policy.maxWaitMs, wait.firstEventAt + policy.quietMs);
-  let standing: Standing = quietAt <= capAt ? { why: "quiet", dueAt: quietAt } : { why: "max-wait", dueAt: capAt };
+  let standing: Standing =
+    quietAt <= capAt ? { why: "quiet", dueAt: quietAt } : { why: "max-wait", dueAt: capAt };
   if (policy.waitForChecks && wait.hold?.through === lastEventAt)
     standing = later(standing, "hold", wait.hold.sinceAt + HOLD_MS);
   const streak = streakBehind(entry);
@@ -63,7 +65,11 @@ export function streakAfter(entry: PendingEntry): Entry["streak"] {
   if (!bot) return undefined;
   const contexts = new Set(entry.streak?.contexts);
   if (bot.context !== undefined) contexts.add(bot.context);
-  return { login: bot.login, count: streakBehind(entry) + 1, contexts: [...contexts].slice(-CONTEXTS_KEPT) };
+  return {
+    login: bot.login,
+    count: streakBehind(entry) + 1,
+    contexts: [...contexts].slice(-CONTEXTS_KEPT),
+  };
 }
 
 /** A flush, and a retry, have no more questions to ask. */
@@ -82,7 +88,10 @@ export const runAhead = (sent: Sent | undefined, now: number): Sent["run"] =>
 /** Gives the widest of the pauses that covers a key or a scope. */
 export function pauseFinder({ paused }: Ledger): (key: string) => string | undefined {
   const scopes = new Set(paused);
-  return (key) => (scopes.size === 0 ? undefined : [EVERYTHING, repoOf(key), key].find((scope) => scopes.has(scope)));
+  return (key) =>
+    scopes.size === 0
+      ? undefined
+      : [EVERYTHING, repoOf(key), key].find((scope) => scopes.has(scope));
 }
 
 /** What is due, oldest first, with repositories taking turns so that a busy one cannot starve the rest. */
@@ -91,7 +100,8 @@ export function chooseDue(ledger: Ledger, policy: Policy, now: number): Due[] {
   const due: (Due & { queuedAt: number; turn: number })[] = [];
   for (const [key, entry] of ledger.pending) {
     const { why, dueAt } = standingOf(entry, policy);
-    if (dueAt <= now && !pauseOver(key)) due.push({ key, entry, why, queuedAt: queuedAt(entry), turn: 0 });
+    if (dueAt <= now && !pauseOver(key))
+      due.push({ key, entry, why, queuedAt: queuedAt(entry), turn: 0 });
   }
   if (due.length < 2) return due;
   due.sort((a, b) => a.queuedAt - b.queuedAt);
@@ -106,4 +116,6 @@ export function chooseDue(ledger: Ledger, policy: Policy, now: number): Due[] {
 
 /** An entry that has had its turn, and could not use it, goes to the back. A flushed one goes to the front. */
 const queuedAt = ({ wait }: PendingEntry): number =>
-  wait.flushedAt === undefined ? Math.max(wait.firstEventAt, wait.failure?.retryAt ?? 0, wait.blockedAt ?? 0) : 0;
+  wait.flushedAt === undefined
+    ? Math.max(wait.firstEventAt, wait.failure?.retryAt ?? 0, wait.blockedAt ?? 0)
+    : 0;

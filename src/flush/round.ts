@@ -71,7 +71,11 @@ export class Round {
   }
 
   /** Works through a queue side by side, until no more dispatches can start or `isDone` says so. */
-  workThrough(queue: Due[], work: (due: Due) => Promise<void>, isDone?: () => boolean): Promise<void> {
+  workThrough(
+    queue: Due[],
+    work: (due: Due) => Promise<void>,
+    isDone?: () => boolean,
+  ): Promise<void> {
     return sideBySide(queue, GITHUB_CONCURRENCY, work, () => !this.isOpen() || isDone?.() === true);
   }
 
@@ -99,7 +103,8 @@ export class Round {
 
     if (!sha || !mayHold(entry, settings, now())) return true;
     const what = `the checks of ${key}, which takes the permission Checks: read or Actions: read`;
-    if (!(await this.#lookUp(what, () => actions.hasUnfinishedChecks(repoOf(key), sha)))) return true;
+    if (!(await this.#lookUp(what, () => actions.hasUnfinishedChecks(repoOf(key), sha))))
+      return true;
     log({ type: "hold", key, reason: `checks are still running on ${sha}` });
     this.held.push(due);
     return false;
@@ -112,7 +117,12 @@ export class Round {
     for (const due of behind) {
       this.blocked.push(due);
       if (due.entry.wait.blockedAt !== undefined) continue;
-      this.tools.log({ type: "hold", key: due.key, reason: "the previous run has not started", run: run.url });
+      this.tools.log({
+        type: "hold",
+        key: due.key,
+        reason: "the previous run has not started",
+        run: run.url,
+      });
     }
     return true;
   }

@@ -19,12 +19,17 @@ export const loopAdvice = (login: string, count: number): string =>
 export function settle(ledger: Ledger, claim: Claim, round: Round, tickAt: number): LogLine[] {
   const lines: LogLine[] = [];
   const { actions, settings } = round.tools;
-  const entriesOf = (dues: Due[]): PendingEntry[] => dues.flatMap(({ key }) => ledger.pending.get(key) ?? []);
+  const entriesOf = (dues: Due[]): PendingEntry[] =>
+    dues.flatMap(({ key }) => ledger.pending.get(key) ?? []);
 
   ledger.lease = undefined;
   ledger.budget.used -= claim.allowance - round.dispatches.length;
-  ledger.rateLimit = round.rateLimit && { untilAt: round.rateLimit.untilAt, error: round.rateLimit.reason };
-  ledger.appSlug = settings.credentials.kind === "app" ? (actions.appSlug() ?? ledger.appSlug) : undefined;
+  ledger.rateLimit = round.rateLimit && {
+    untilAt: round.rateLimit.untilAt,
+    error: round.rateLimit.reason,
+  };
+  ledger.appSlug =
+    settings.credentials.kind === "app" ? (actions.appSlug() ?? ledger.appSlug) : undefined;
 
   for (const { wait, lastEventAt } of entriesOf(round.held)) {
     wait.hold = { sinceAt: wait.hold?.sinceAt ?? tickAt, through: lastEventAt };
@@ -35,7 +40,8 @@ export function settle(ledger: Ledger, claim: Claim, round: Round, tickAt: numbe
 
   for (const dispatch of round.dispatches) {
     const { outcome, covers } = dispatch;
-    if (outcome.kind === "started") recordSent(ledger, dispatch, { at: dispatch.at, run: outcome.run }, round, lines);
+    if (outcome.kind === "started")
+      recordSent(ledger, dispatch, { at: dispatch.at, run: outcome.run }, round, lines);
     if (outcome.kind !== "refused" && outcome.kind !== "unknown") continue;
     for (const { wait } of entriesOf(covers)) {
       const attempts = (wait.failure?.attempts ?? 0) + 1;
@@ -55,7 +61,13 @@ export function settle(ledger: Ledger, claim: Claim, round: Round, tickAt: numbe
   return lines;
 }
 
-function recordSent(ledger: Ledger, { target, covers }: Dispatch, sent: Sent, round: Round, lines: LogLine[]): void {
+function recordSent(
+  ledger: Ledger,
+  { target, covers }: Dispatch,
+  sent: Sent,
+  round: Round,
+  lines: LogLine[],
+): void {
   const { batch, dryRun } = round.tools.settings;
   if (batch) ledger.batches.set(target.repo, sent);
   const hour = hourOf(ledger, sent.at);
@@ -63,7 +75,12 @@ function recordSent(ledger: Ledger, { target, covers }: Dispatch, sent: Sent, ro
   for (const { key, entry, why } of covers) {
     const streak = streakAfter(entry);
     if (streak && streak.count >= LOOP_STREAK) {
-      lines.push({ type: "loop", key, sender: streak.login, reason: loopAdvice(streak.login, streak.count) });
+      lines.push({
+        type: "loop",
+        key,
+        sender: streak.login,
+        reason: loopAdvice(streak.login, streak.count),
+      });
     }
     close(ledger, key, entry, { lastSent: sent, streak });
     const waitedMs = Math.max(0, sent.at - entry.wait.firstEventAt);
@@ -73,7 +90,12 @@ function recordSent(ledger: Ledger, { target, covers }: Dispatch, sent: Sent, ro
   }
 }
 
-function close(ledger: Ledger, key: string, covered: PendingEntry, last: Pick<Entry, "lastSent" | "streak">): void {
+function close(
+  ledger: Ledger,
+  key: string,
+  covered: PendingEntry,
+  last: Pick<Entry, "lastSent" | "streak">,
+): void {
   const { repository, number, failedSha, event, deliveryId, lastEventAt } = covered;
   const { lastSent, streak } = last;
   ledger.pending.delete(key);

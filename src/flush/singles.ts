@@ -17,7 +17,8 @@ interface Probe {
   failures: Record<Lane, number>;
 }
 
-const laneOf = ({ entry, why }: Due): Lane => (why === "flush" ? undefined : entry.wait.failure?.outcome) ?? "first";
+const laneOf = ({ entry, why }: Due): Lane =>
+  (why === "flush" ? undefined : entry.wait.failure?.outcome) ?? "first";
 
 /** Sends one dispatch for each due entry, in passes. A workflow that has accepted none gets one a pass. */
 export async function sendSingles(round: Round, queue: Due[]): Promise<void> {
@@ -29,7 +30,11 @@ export async function sendSingles(round: Round, queue: Due[]): Promise<void> {
 
   function probeOf({ entry }: Due): Probe {
     const { repo } = targetOf(entry, settings);
-    const probe = probes.get(repo) ?? { accepted: false, pass: -1, failures: { first: 0, refused: 0, unknown: 0 } };
+    const probe = probes.get(repo) ?? {
+      accepted: false,
+      pass: -1,
+      failures: { first: 0, refused: 0, unknown: 0 },
+    };
     probes.set(repo, probe);
     return probe;
   }
@@ -37,7 +42,8 @@ export async function sendSingles(round: Round, queue: Due[]): Promise<void> {
   async function send(due: Due): Promise<void> {
     const probe = probeOf(due);
     const lane = laneOf(due);
-    const mustWait = (): boolean => !probe.accepted && (probe.pass === pass || probe.failures[lane] >= MAX_FAILURES);
+    const mustWait = (): boolean =>
+      !probe.accepted && (probe.pass === pass || probe.failures[lane] >= MAX_FAILURES);
     if (!mustWait() && !cleared.has(due)) {
       if (!(await round.clears(due))) return;
       cleared.add(due);
@@ -59,7 +65,8 @@ export async function sendSingles(round: Round, queue: Due[]): Promise<void> {
     const left = queue.filter((due) => putOff.has(due));
     putOff.clear();
     // Probes take the oldest and the newest by turns, so that a crowd of refused pull requests hides no good one.
-    const isNewestFirst = (due: Due): boolean => !probeOf(due).accepted && probeOf(due).failures[laneOf(due)] % 2 === 1;
+    const isNewestFirst = (due: Due): boolean =>
+      !probeOf(due).accepted && probeOf(due).failures[laneOf(due)] % 2 === 1;
     next = [...left.filter(isNewestFirst).reverse(), ...left.filter((due) => !isNewestFirst(due))];
   }
 }

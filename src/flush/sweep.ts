@@ -9,7 +9,10 @@ const MAX_DELETES = 10_000;
 /** The marks that nobody will write again, and whose last write a committed ledger has folded in. */
 export const sweepable = (committed: Ledger, listed: Listed[], now: number): string[] =>
   listed
-    .filter((blob) => isClosed(blob.key, now) && (isFeedOnlyMark(blob.key) || isSeen(committed.seen, blob)))
+    .filter(
+      (blob) =>
+        isClosed(blob.key, now) && (isFeedOnlyMark(blob.key) || isSeen(committed.seen, blob)),
+    )
     .slice(0, MAX_DELETES)
     .map(({ key }) => key);
 

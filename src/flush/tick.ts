@@ -61,7 +61,9 @@ export async function tick(site: Site): Promise<Report> {
 
   const stored = await load(openStore(at + BY.read), LEDGER);
   const spent = sweepable(stored.value, listing.blobs, at);
-  const awaitFeed = settings.feed ? startFeedFold(site, listing, stored.value.feedGapAt, at + BY.claim, at) : undefined;
+  const awaitFeed = settings.feed
+    ? startFeedFold(site, listing, stored.value.feedGapAt, at + BY.claim, at)
+    : undefined;
   const unseen = await readUnseen(openStore(at + BY.read), stored.value, listing.blobs, MAX_READS);
   report.unreadable = unseen.unreadable;
   report.fault ??= unseen.fault;
@@ -76,7 +78,8 @@ export async function tick(site: Site): Promise<Report> {
   }
 
   const doomed = awaitFeed ? await awaitFeed(spent, openStore(at + BY.sweep)) : spent;
-  if (doomed.length > 0 && !overlapped) report.swept = await sweep(openStore(at + BY.sweep), doomed);
+  if (doomed.length > 0 && !overlapped)
+    report.swept = await sweep(openStore(at + BY.sweep), doomed);
   return report;
 }
 
@@ -126,7 +129,9 @@ async function dispatchAndSettle(
 ): Promise<Round> {
   const actions = openActions(settings, at + BY.github);
   const round = new Round({ actions, settings, now, log }, claim.allowance, at + BY.lastDispatch);
-  await (settings.batch ? sendBatches(round, claim.due, claimed.value.batches) : sendSingles(round, claim.due));
+  await (settings.batch
+    ? sendBatches(round, claim.due, claimed.value.batches)
+    : sendSingles(round, claim.due));
 
   let lines: LogLine[] = [];
   function change(ledger: Ledger): boolean {

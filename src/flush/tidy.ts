@@ -9,17 +9,33 @@ const OPEN_PULL_KEPT_MS = 30 * DAY;
 
 /** Forgets old records once a day, and sooner when there are a quarter too many. It never touches what is pending. */
 export function tidy(ledger: Ledger, now: number): boolean {
-  const crowded = ledger.settled.size > 1.25 * MAX_SETTLED || ledger.heads.pulls.size > 1.25 * MAX_PULLS;
+  const crowded =
+    ledger.settled.size > 1.25 * MAX_SETTLED || ledger.heads.pulls.size > 1.25 * MAX_PULLS;
   if (!crowded && Math.abs(now - ledger.tidiedAt) < DAY) return false;
   ledger.tidiedAt = now;
-  expire(ledger.settled, now, MAX_SETTLED, (entry) => (entry.lastSent?.at ?? entry.lastEventAt) + DAY);
-  expire(ledger.heads.pulls, now, MAX_PULLS, (pull) => pull.seenAt + (pull.closed ? DAY : OPEN_PULL_KEPT_MS));
+  expire(
+    ledger.settled,
+    now,
+    MAX_SETTLED,
+    (entry) => (entry.lastSent?.at ?? entry.lastEventAt) + DAY,
+  );
+  expire(
+    ledger.heads.pulls,
+    now,
+    MAX_PULLS,
+    (pull) => pull.seenAt + (pull.closed ? DAY : OPEN_PULL_KEPT_MS),
+  );
   expire(ledger.batches, now, MAX_SETTLED, (sent) => sent.at + HOUR);
   return true;
 }
 
 /** Drops what has expired, and then whatever would expire soonest until `most` are left. */
-function expire<T>(records: Map<string, T>, now: number, most: number, expiresAt: (record: T) => number): void {
+function expire<T>(
+  records: Map<string, T>,
+  now: number,
+  most: number,
+  expiresAt: (record: T) => number,
+): void {
   const times = records.size > most ? Float64Array.from(records.values(), expiresAt).sort() : [];
   const cutAt = Math.max(now, times.at(-most - 1) ?? now);
   records.forEach((record, key) => {

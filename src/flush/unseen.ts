@@ -26,9 +26,16 @@ export interface Unseen {
 export const isFeedOnlyMark = (key: string): boolean => key.endsWith(".none");
 
 /** Reads up to `limit` of the listed marks that have changed since the ledger last saw them. */
-export async function readUnseen(store: Store, ledger: Ledger, listed: Listed[], limit: number): Promise<Unseen> {
+export async function readUnseen(
+  store: Store,
+  ledger: Ledger,
+  listed: Listed[],
+  limit: number,
+): Promise<Unseen> {
   const unseen: Unseen = { marks: [], unreadable: [] };
-  const changed = listed.filter((blob) => !isFeedOnlyMark(blob.key) && !isSeen(ledger.seen, blob)).slice(0, limit);
+  const changed = listed
+    .filter((blob) => !isFeedOnlyMark(blob.key) && !isSeen(ledger.seen, blob))
+    .slice(0, limit);
 
   async function read({ key }: Listed): Promise<void> {
     try {
@@ -37,7 +44,13 @@ export async function readUnseen(store: Store, ledger: Ledger, listed: Listed[],
       const stored = await store.read(key, MARK);
       // A lagging listing shows marks that are gone, and etags older than the one that we have seen.
       if (!stored || isSeen(ledger.seen, { key, etag: stored.etag })) return;
-      unseen.marks.push({ key, name, body: stored.value, etag: bareEtag(stored.etag), replaces: ledger.seen.get(key) });
+      unseen.marks.push({
+        key,
+        name,
+        body: stored.value,
+        etag: bareEtag(stored.etag),
+        replaces: ledger.seen.get(key),
+      });
     } catch (error) {
       if (error instanceof UnreadableError) unseen.unreadable.push(error.message);
       else unseen.fault = messageOf(error);

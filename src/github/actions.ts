@@ -45,12 +45,20 @@ const Started = v.object({
   workflow_run_id: v.number(),
   html_url: v.fallback(v.optional(v.pipe(v.string(), v.regex(/^https?:\/\//))), undefined),
 });
-const RunState = v.object({ status: v.string(), conclusion: v.nullish(v.string()), head_sha: v.optional(v.string()) });
+const RunState = v.object({
+  status: v.string(),
+  conclusion: v.nullish(v.string()),
+  head_sha: v.optional(v.string()),
+});
 
 export const isWaitingForRunner = ({ status }: RunState): boolean =>
   ["queued", "pending", "waiting", "requested"].includes(status);
 
-export function githubActions(settings: DispatchSettings, { fetch, now }: Platform, deadlineAt: number): Actions {
+export function githubActions(
+  settings: DispatchSettings,
+  { fetch, now }: Platform,
+  deadlineAt: number,
+): Actions {
   const { credentials, apiUrl, workflow } = settings;
   const timeoutMs = (method: string): number =>
     Math.min(method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS, deadlineAt - now());
@@ -62,16 +70,25 @@ export function githubActions(settings: DispatchSettings, { fetch, now }: Platfo
   function defaultBranch(repo: string): Promise<string> {
     const branch =
       defaultBranches.get(repo) ??
-      clients.forRepo(repo).then(async ({ rest }) => (await rest.repos.get(repoParameters(repo))).data.default_branch);
+      clients
+        .forRepo(repo)
+        .then(async ({ rest }) => (await rest.repos.get(repoParameters(repo))).data.default_branch);
     defaultBranches.set(repo, branch);
     return branch;
   }
 
   async function post({ repo, ref }: Target, inputs: Inputs): Promise<unknown> {
     const { rest } = await clients.forRepo(repo);
-    const request = { ...repoParameters(repo), workflow_id: workflow, ref: ref ?? (await defaultBranch(repo)), inputs };
+    const request = {
+      ...repoParameters(repo),
+      workflow_id: workflow,
+      ref: ref ?? (await defaultBranch(repo)),
+      inputs,
+    };
     try {
-      return (await rest.actions.createWorkflowDispatch({ ...request, return_run_details: askForRun })).data;
+      return (
+        await rest.actions.createWorkflowDispatch({ ...request, return_run_details: askForRun })
+      ).data;
     } catch (error) {
       // An older Enterprise Server refuses the parameter itself. No run has started, so asking again is safe.
       if (statusOf(error) !== 422 || !messageOf(error).includes("return_run_details")) throw error;
@@ -93,16 +110,23 @@ export function githubActions(settings: DispatchSettings, { fetch, now }: Platfo
       const answer = await lookUp(() => post({ repo, ref }, inputs));
       if (answer.kind !== "found") return answer;
       const { success, output } = v.safeParse(Started, answer.value);
-      return { kind: "started", run: success ? { repo, id: output.workflow_run_id, url: output.html_url } : undefined };
+      return {
+        kind: "started",
+        run: success ? { repo, id: output.workflow_run_id, url: output.html_url } : undefined,
+      };
     },
 
     runState: ({ repo, id }) =>
       lookUp(async () => {
         const { rest } = await clients.forRepo(repo);
-        return v.parse(RunState, (await rest.actions.getWorkflowRun({ ...repoParameters(repo), run_id: id })).data);
+        return v.parse(
+          RunState,
+          (await rest.actions.getWorkflowRun({ ...repoParameters(repo), run_id: id })).data,
+        );
       }),
 
-    hasUnfinishedChecks: (repo, sha) => lookUp(async () => readChecks(await clients.forRepo(repo), repo, sha)),
+    hasUnfinishedChecks: (repo, sha) =>
+      lookUp(async () => readChecks(await clients.forRepo(repo), repo, sha)),
 
     appSlug: () => clients.appSlug,
   };

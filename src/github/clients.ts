@@ -51,7 +51,8 @@ export class Clients {
     // An owner has one installation, but a repository that it leaves out says nothing about the others.
     const sibling = this.#byOwner.get(ownerOf(repo));
     const client =
-      sibling?.catch((error) => (statusOf(error) === 404 ? install() : Promise.reject(error))) ?? install();
+      sibling?.catch((error) => (statusOf(error) === 404 ? install() : Promise.reject(error))) ??
+      install();
     this.#byOwner.set(ownerOf(repo), client);
     this.#byRepo.set(repo, client);
     return client;
@@ -63,17 +64,24 @@ export class Clients {
   }
 
   /** The token goes to a plain client, because auth-app's own would sleep and repeat a dispatch that met a 401. */
-  async #install(lookup: Promise<{ data: { id: number | bigint; app_slug: string } }>): Promise<Octokit> {
+  async #install(
+    lookup: Promise<{ data: { id: number | bigint; app_slug: string } }>,
+  ): Promise<Octokit> {
     const { id, app_slug } = (await lookup).data;
     this.appSlug = app_slug;
-    const { data } = await this.root.rest.apps.createInstallationAccessToken({ installation_id: Number(id) });
+    const { data } = await this.root.rest.apps.createInstallationAccessToken({
+      installation_id: Number(id),
+    });
     return this.#open({ auth: data.token });
   }
 
   #open(auth: { auth: unknown; authStrategy?: typeof createAppAuth }): Octokit {
     const { apiUrl, fetch, timeoutMs } = this.#connection;
     const timedFetch: typeof fetch = (url, init) =>
-      fetch(url, { ...init, signal: AbortSignal.timeout(Math.max(1, timeoutMs(init?.method ?? "GET"))) });
+      fetch(url, {
+        ...init,
+        signal: AbortSignal.timeout(Math.max(1, timeoutMs(init?.method ?? "GET"))),
+      });
     return new Octokit({
       ...auth,
       baseUrl: apiUrl,

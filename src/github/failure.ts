@@ -20,12 +20,16 @@ export const statusOf = (error: unknown): number | undefined =>
 
 /** Reads what Octokit threw. */
 export function failureOf(error: unknown, now: number): Failure {
-  if (!v.is(Answered, error)) return { kind: "unknown", reason: `No answer from GitHub: ${messageOf(error)}` };
+  if (!v.is(Answered, error))
+    return { kind: "unknown", reason: `No answer from GitHub: ${messageOf(error)}` };
   const { status, headers } = error.response;
   const reason = `GitHub answered ${status}: ${messageOf(error)}`;
   const retryAfterMs = Number(headers["retry-after"]) * SECOND;
   const exhausted = headers["x-ratelimit-remaining"] === "0";
-  if (status === 429 || (status === 403 && (retryAfterMs > 0 || exhausted || /rate limit|abuse/i.test(reason)))) {
+  if (
+    status === 429 ||
+    (status === 403 && (retryAfterMs > 0 || exhausted || /rate limit|abuse/i.test(reason)))
+  ) {
     const resetInMs = exhausted ? Number(headers["x-ratelimit-reset"]) * SECOND - now : 0;
     const waitMs = Math.max(retryAfterMs || 0, resetInMs || 0) || MINUTE;
     // GitHub's limits last an hour at most; a wild header must not stop the site for good.

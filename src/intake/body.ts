@@ -21,10 +21,13 @@ export function decodeBody(body: string, contentType: string): object | string {
   const isForm = contentType.toLowerCase().startsWith("application/x-www-form-urlencoded");
   const text = isForm ? new URLSearchParams(body).get("payload") : body;
   if (text === null) return "the form has no payload field";
-  if (hasTooManyBrackets(text)) return `the body opens more than ${MAX_BRACKETS} objects and arrays`;
+  if (hasTooManyBrackets(text))
+    return `the body opens more than ${MAX_BRACKETS} objects and arrays`;
   try {
     const json: unknown = JSON.parse(text.trimStart());
-    return typeof json === "object" && json !== null && !Array.isArray(json) ? json : "the body is not a JSON object";
+    return typeof json === "object" && json !== null && !Array.isArray(json)
+      ? json
+      : "the body is not a JSON object";
   } catch {
     return "the body is not valid JSON";
   }
@@ -34,7 +37,11 @@ function hasTooManyBrackets(text: string): boolean {
   if (text.length <= MAX_BRACKETS) return false;
   let count = 0;
   for (const bracket of "[{") {
-    for (let at = text.indexOf(bracket); at >= 0 && count <= MAX_BRACKETS; at = text.indexOf(bracket, at + 1))
+    for (
+      let at = text.indexOf(bracket);
+      at >= 0 && count <= MAX_BRACKETS;
+      at = text.indexOf(bracket, at + 1)
+    )
       count += 1;
   }
   return count > MAX_BRACKETS;

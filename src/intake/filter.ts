@@ -24,18 +24,25 @@ export interface Verdict {
 
 const nothing = (reason: string): Verdict => ({ effect: "none", reason });
 
-export const isFailure = (conclusion: string | undefined): boolean => !NOT_FAILURES.has(conclusion ?? "");
+export const isFailure = (conclusion: string | undefined): boolean =>
+  !NOT_FAILURES.has(conclusion ?? "");
 
 export const movesHead = (event: string, { action = "" }: Payload): boolean =>
   event === "pull_request" && HEAD_MOVES.has(action);
 
 /** Decides what a delivery means for dispatching. */
-export function judge(event: string, payload: Payload, subject: Subject, settings: IntakeSettings): Verdict {
+export function judge(
+  event: string,
+  payload: Payload,
+  subject: Subject,
+  settings: IntakeSettings,
+): Verdict {
   if (settings.feedOnly) return nothing("this site dispatches nothing");
   if (!RUN_EVENTS.includes(event)) return nothing(`${event} events start no run`);
   if (subject.topic === "issue") return nothing("the comment is on an issue, not a pull request");
   if (isIgnoredSender(payload, settings)) {
-    const endsSuite = settings.waitForChecks && event === "check_suite" && payload.action === "completed";
+    const endsSuite =
+      settings.waitForChecks && event === "check_suite" && payload.action === "completed";
     return {
       effect: endsSuite || movesHead(event, payload) ? "silent" : "none",
       reason: "the sender is in IGNORED_SENDERS",
@@ -52,9 +59,13 @@ function isIgnoredSender({ sender }: Payload, { ignoredSenders }: IntakeSettings
   return ignoredSenders.has(login) || ignoredSenders.has(login.replace("[bot]", ""));
 }
 
-function isOwnWork({ action, sender, comment, check_suite }: Payload, { appId }: IntakeSettings): boolean {
+function isOwnWork(
+  { action, sender, comment, check_suite }: Payload,
+  { appId }: IntakeSettings,
+): boolean {
   // A person who edits or deletes the App's comment is not the App.
-  const byAuthor = action === "created" || sender?.type === "Bot" || sender?.login === comment?.user?.login;
+  const byAuthor =
+    action === "created" || sender?.type === "Bot" || sender?.login === comment?.user?.login;
   const app = check_suite?.app ?? (byAuthor ? comment?.performed_via_github_app : undefined);
   return isApp(app, appId);
 }
@@ -64,7 +75,8 @@ function judgeSuite(payload: Payload, settings: IntakeSettings): Verdict {
   const branch = payload.check_suite?.head_branch;
   if (isQueueBranch(branch)) return nothing("CI in the merge queue starts no run");
   const result = isFailure(payload.check_suite?.conclusion) ? "failed" : "passed";
-  if (!isDefaultBranch(branch, payload) && !isDispatchBranch(branch, payload, settings)) return { effect: result };
+  if (!isDefaultBranch(branch, payload) && !isDispatchBranch(branch, payload, settings))
+    return { effect: result };
   // Our own runs report here too. Only the tick can tell them from the CI of a fork whose branch has the same name.
   const reason = `CI on ${branch} starts no run, unless its commit is the head of a fork's pull request`;
   return { effect: `fork-${result}`, reason };
@@ -74,7 +86,11 @@ function judgeSuite(payload: Payload, settings: IntakeSettings): Verdict {
 function judgeStatus(payload: Payload, settings: IntakeSettings): Verdict {
   for (const { name, commit } of payload.branches?.filter((branch) => branch !== undefined) ?? []) {
     const atTip = (commit?.sha ?? payload.sha) === payload.sha;
-    if (isDefaultBranch(name, payload) || isDispatchBranch(name, payload, settings) || (atTip && isQueueBranch(name))) {
+    if (
+      isDefaultBranch(name, payload) ||
+      isDispatchBranch(name, payload, settings) ||
+      (atTip && isQueueBranch(name))
+    ) {
       return nothing(`CI on ${name} starts no run`);
     }
   }
@@ -86,7 +102,15 @@ const isQueueBranch = (branch = ""): boolean => branch.startsWith("gh-readonly-q
 const isDefaultBranch = (branch: string | undefined, { repository }: Payload): boolean =>
   branch !== undefined && branch === repository?.default_branch;
 
-function isDispatchBranch(branch: string | undefined, { repository }: Payload, settings: IntakeSettings): boolean {
+function isDispatchBranch(
+  branch: string | undefined,
+  { repository }: Payload,
+  settings: IntakeSettings,
+): boolean {
   const repo = repository?.full_name.toLowerCase();
-  return branch !== undefined && branch === settings.dispatchBranch && repo === (settings.dispatchRepository ?? repo);
+  return (
+    branch !== undefined &&
+    branch === settings.dispatchBranch &&
+    repo === (settings.dispatchRepository ?? repo)
+  );
 }

@@ -32,8 +32,12 @@ const Check = maybe(
 const Payload = v.object({
   action: Text,
   sender: User,
-  repository: maybe(v.object({ id: Id, full_name: v.pipe(v.string(), v.regex(REPOSITORY)), default_branch: Text })),
-  pull_request: maybe(v.object({ number: IssueNumber, state: Text, updated_at: Time, head: Side, base: Side })),
+  repository: maybe(
+    v.object({ id: Id, full_name: v.pipe(v.string(), v.regex(REPOSITORY)), default_branch: Text }),
+  ),
+  pull_request: maybe(
+    v.object({ number: IssueNumber, state: Text, updated_at: Time, head: Side, base: Side }),
+  ),
   issue: maybe(v.object({ number: IssueNumber, pull_request: maybe(v.object({})) })),
   comment: maybe(v.object({ user: User, performed_via_github_app: App })),
   check_suite: Check,

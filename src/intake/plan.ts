@@ -28,7 +28,11 @@ export function planDelivery({ id, event, payload, at }: Delivery, settings: Int
   const subject = subjectOf(event, payload);
   if (!subject || !repository) {
     const incomplete = "the payload names no repository, or no pull request or commit";
-    return { keys: [], marks: [], reason: RUN_EVENTS.includes(event) ? incomplete : `${event} events start no run` };
+    return {
+      keys: [],
+      marks: [],
+      reason: RUN_EVENTS.includes(event) ? incomplete : `${event} events start no run`,
+    };
   }
   const repo = repository.full_name.toLowerCase();
   const keys = keysOf(repo, subject);
@@ -41,7 +45,8 @@ export function planDelivery({ id, event, payload, at }: Delivery, settings: Int
   const forTick = effect !== "none";
   // A suite's sender is whoever pushed, so a suite is nobody's own activity.
   const bot = forTick && event !== "check_suite" ? botOf(payload) : undefined;
-  const movedAt = forTick && movesHead(event, payload) ? payload.pull_request?.updated_at : undefined;
+  const movedAt =
+    forTick && movesHead(event, payload) ? payload.pull_request?.updated_at : undefined;
   const body: MarkBody = {
     lastEventAt: at,
     nonce: randomUUID(),
@@ -56,14 +61,19 @@ export function planDelivery({ id, event, payload, at }: Delivery, settings: Int
   const marks: Plan["marks"] = [];
   for (let from = 0; from === 0 || from < subject.ids.length; from += MAX_IDS_PER_MARK) {
     const ids = subject.ids.slice(from, from + MAX_IDS_PER_MARK);
-    marks.push({ key: markKey({ repo, topic: subject.topic, ids, sha: subject.sha, effect, bot, movedAt }, at), body });
+    marks.push({
+      key: markKey({ repo, topic: subject.topic, ids, sha: subject.sha, effect, bot, movedAt }, at),
+      body,
+    });
   }
   return { keys, marks, reason };
 }
 
 function keysOf(repo: string, { topic, ids, sha }: Subject): string[] {
   if (topic !== "pull" && topic !== "checks") return [];
-  return ids.length === 0 && sha ? [commitKey(repo, sha)] : ids.map((number) => pullKey(repo, number));
+  return ids.length === 0 && sha
+    ? [commitKey(repo, sha)]
+    : ids.map((number) => pullKey(repo, number));
 }
 
 function botOf({ sender }: Payload): string | undefined {

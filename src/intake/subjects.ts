@@ -6,14 +6,19 @@ type Rule = (payload: Payload) => Subject | undefined;
 const numbered = (topic: Topic, id: number | undefined, sha?: string): Subject | undefined =>
   id === undefined ? undefined : { topic, ids: [id], sha };
 
-const pull: Rule = ({ pull_request }) => numbered("pull", pull_request?.number, pull_request?.head?.sha);
-const issueOrPull: Rule = ({ issue }) => numbered(issue?.pull_request ? "pull" : "issue", issue?.number);
+const pull: Rule = ({ pull_request }) =>
+  numbered("pull", pull_request?.number, pull_request?.head?.sha);
+const issueOrPull: Rule = ({ issue }) =>
+  numbered(issue?.pull_request ? "pull" : "issue", issue?.number);
 const whole =
   (topic: Topic): Rule =>
   () => ({ topic, ids: [] });
 
 /** A check also lists pull requests into other repositories, whose numbers mean nothing here. */
-function checks(check: Payload["check_suite"], repositoryId: number | undefined): Subject | undefined {
+function checks(
+  check: Payload["check_suite"],
+  repositoryId: number | undefined,
+): Subject | undefined {
   const listed = (check?.pull_requests ?? []).flatMap((each) =>
     each?.number && repositoryId && each.base?.repo?.id === repositoryId ? [each.number] : [],
   );
@@ -48,4 +53,5 @@ const SUBJECTS = new Map<string, Rule>([
   ["discussion_comment", whole("discussions")],
 ]);
 
-export const subjectOf = (event: string, payload: Payload): Subject | undefined => SUBJECTS.get(event)?.(payload);
+export const subjectOf = (event: string, payload: Payload): Subject | undefined =>
+  SUBJECTS.get(event)?.(payload);

@@ -27,16 +27,36 @@ const refuse = (code: number, reason: string): Answer => ({ code, outcome: "refu
 
 export async function handleDelivery(request: Request, platform: Platform): Promise<Response> {
   const header = (name: string): string => request.headers.get(name)?.slice(0, 100) ?? "";
-  const envelope = { id: header("x-github-delivery"), event: header("x-github-event"), at: platform.now() };
+  const envelope = {
+    id: header("x-github-delivery"),
+    event: header("x-github-event"),
+    at: platform.now(),
+  };
   const { code, outcome, reason, keys, facts } = await answer(request, envelope, platform);
   const error = code >= 500 ? reason : undefined;
   const key = keys?.join(" ") || undefined;
-  platform.log({ type: "delivery", id: envelope.id, event: envelope.event, key, outcome, reason, ...facts, error });
+  platform.log({
+    type: "delivery",
+    id: envelope.id,
+    event: envelope.event,
+    key,
+    outcome,
+    reason,
+    ...facts,
+    error,
+  });
   const body = outcome === "recorded" ? { status: outcome, keys } : { status: outcome, reason };
-  return Response.json(body, code === 405 ? { status: code, headers: { allow: "POST" } } : { status: code });
+  return Response.json(
+    body,
+    code === 405 ? { status: code, headers: { allow: "POST" } } : { status: code },
+  );
 }
 
-async function answer(request: Request, envelope: Omit<Delivery, "payload">, platform: Platform): Promise<Answer> {
+async function answer(
+  request: Request,
+  envelope: Omit<Delivery, "payload">,
+  platform: Platform,
+): Promise<Answer> {
   if (request.method !== "POST") return refuse(405, "deliveries are sent with POST");
   const secrets = orError(() => readWebhookSecrets(platform.env));
   if (secrets instanceof ConfigError) return refuse(503, secrets.message);
@@ -51,11 +71,17 @@ async function answer(request: Request, envelope: Omit<Delivery, "payload">, pla
   if (!envelope.event) return refuse(400, "the X-GitHub-Event header is missing");
   const json = decodeBody(body, request.headers.get("content-type") ?? "");
   if (typeof json === "string") return refuse(400, json);
-  return record({ id: envelope.id, event: envelope.event, at: envelope.at, payload: parsePayload(json) }, platform);
+  return record(
+    { id: envelope.id, event: envelope.event, at: envelope.at, payload: parsePayload(json) },
+    platform,
+  );
 }
 
 async function record(delivery: Delivery, platform: Platform): Promise<Answer> {
-  const { keys, marks, reason } = planDelivery(delivery, readIntakeSettings(platform.env, platform.defaultAllowlist));
+  const { keys, marks, reason } = planDelivery(
+    delivery,
+    readIntakeSettings(platform.env, platform.defaultAllowlist),
+  );
   const { action, pull_request, check_suite, sha, state } = delivery.payload;
   const facts = {
     action,
@@ -65,9 +91,17 @@ async function record(delivery: Delivery, platform: Platform): Promise<Answer> {
   };
   try {
     const open = netlifyBlobs(platform);
-    await Promise.all(marks.map(({ key, body }) => open(delivery.at + WRITE_WITHIN_MS).write(key, MARK, body)));
+    await Promise.all(
+      marks.map(({ key, body }) => open(delivery.at + WRITE_WITHIN_MS).write(key, MARK, body)),
+    );
   } catch (error) {
-    return { code: 503, outcome: "failed", reason: `not recorded; redeliver it. ${messageOf(error)}`, keys, facts };
+    return {
+      code: 503,
+      outcome: "failed",
+      reason: `not recorded; redeliver it. ${messageOf(error)}`,
+      keys,
+      facts,
+    };
   }
   return { code: 202, outcome: reason ? "ignored" : "recorded", reason, keys, facts };
 }

@@ -5,7 +5,12 @@ import type { Status } from "./status.ts";
 export type Markup = ReturnType<typeof html>;
 
 /** One bar an hour. It is drawn in HTML, so that its text keeps its size on a phone. */
-function bars(title: string, hours: Status["hours"], values: number[], format: (value: number) => string): Markup {
+function bars(
+  title: string,
+  hours: Status["hours"],
+  values: number[],
+  format: (value: number) => string,
+): Markup {
   const most = Math.max(...values, 1);
   const summary = `${title}, at most ${format(most)}`;
   return html`<figure>

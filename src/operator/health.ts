@@ -15,7 +15,11 @@ export interface Problem {
   detail?: string | undefined;
 }
 
-export function problemsOf({ ledger, heartbeat, faults }: View, settings: SiteSettings, now: number): Problem[] {
+export function problemsOf(
+  { ledger, heartbeat, faults }: View,
+  settings: SiteSettings,
+  now: number,
+): Problem[] {
   const problems: Problem[] = settings.errors.map(({ variable, message }) => ({
     code: "settings",
     reason: `The setting ${variable} is missing or wrong.`,
@@ -24,9 +28,17 @@ export function problemsOf({ ledger, heartbeat, faults }: View, settings: SiteSe
 
   const unreadable = faults.find((fault) => fault.unreadable)?.message ?? heartbeat?.unreadable[0];
   if (unreadable)
-    problems.push({ code: "unreadable", reason: "A stored document cannot be read.", detail: unreadable });
+    problems.push({
+      code: "unreadable",
+      reason: "A stored document cannot be read.",
+      detail: unreadable,
+    });
   const fault = faults.find((each) => !each.unreadable);
-  if (fault) return [...problems, { code: "store", reason: "The store does not answer.", detail: fault.message }];
+  if (fault)
+    return [
+      ...problems,
+      { code: "store", reason: "The store does not answer.", detail: fault.message },
+    ];
 
   if (!heartbeat || now - heartbeat.at > SILENT_MS) {
     const reason = heartbeat
@@ -41,10 +53,16 @@ export function problemsOf({ ledger, heartbeat, faults }: View, settings: SiteSe
   const active = [...ledger.pending]
     .map(([key, entry]) => explain(key, entry))
     .filter(({ waitsFor }) => waitsFor !== "resume" && waitsFor !== "settings");
-  const failing = active.filter(({ entry }) => now - (entry.wait.failure?.sinceAt ?? now) >= FAILING_MS);
+  const failing = active.filter(
+    ({ entry }) => now - (entry.wait.failure?.sinceAt ?? now) >= FAILING_MS,
+  );
   if (failing[0]) {
     const detail = `${failing[0].key}: ${failing[0].entry.wait.failure?.error}`;
-    problems.push({ code: "failing", reason: `Dispatches keep failing, for ${count(failing)}.`, detail });
+    problems.push({
+      code: "failing",
+      reason: `Dispatches keep failing, for ${count(failing)}.`,
+      detail,
+    });
   }
   const overdue = active.filter(({ waitsFor, dueAt = now, entry }) => {
     // A rate limit moves the due time on, however long the entry has waited.

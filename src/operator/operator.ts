@@ -22,23 +22,39 @@ type Routes = { Bindings: Platform };
 
 const app = new Hono<Routes>({ strict: false });
 
-const policy = { defaultSrc: ["'none'"], styleSrc: ["'unsafe-inline'"], imgSrc: ["data:"], frameAncestors: ["'none'"] };
-app.use(secureHeaders({ contentSecurityPolicy: policy, strictTransportSecurity: false }), async (c, next) => {
-  await next();
-  c.header("cache-control", "no-store");
-});
+const policy = {
+  defaultSrc: ["'none'"],
+  styleSrc: ["'unsafe-inline'"],
+  imgSrc: ["data:"],
+  frameAncestors: ["'none'"],
+};
+app.use(
+  secureHeaders({ contentSecurityPolicy: policy, strictTransportSecurity: false }),
+  async (c, next) => {
+    await next();
+    c.header("cache-control", "no-store");
+  },
+);
 
 app.get("/health", async (c) => {
   const site = siteOn(c.env);
   const problems = problemsOf(await readView(site), site.settings, site.now());
-  if (problems.length === 0) return c.json({ status: "ok", reason: "Ticks are running and nothing is stuck." });
-  return c.json({ status: "unhealthy", reason: problems.map(({ reason }) => reason).join(" ") }, 503);
+  if (problems.length === 0)
+    return c.json({ status: "ok", reason: "Ticks are running and nothing is stuck." });
+  return c.json(
+    { status: "unhealthy", reason: problems.map(({ reason }) => reason).join(" ") },
+    503,
+  );
 });
 
 /** A browser repeats a Basic login by itself, for other sites' requests too, so that opens the read-only page alone. */
 const admit: MiddlewareHandler<Routes> = async (c, next) => {
   const token = unlessBroken(orError(() => readAdminToken(c.env.env)));
-  if (!token) return c.json({ error: "The operator routes are shut. Set a valid ADMIN_TOKEN and redeploy." }, 403);
+  if (!token)
+    return c.json(
+      { error: "The operator routes are shut. Set a valid ADMIN_TOKEN and redeploy." },
+      403,
+    );
   if (c.req.path === "/" && !/^bearer /i.test(c.req.header("authorization") ?? "")) {
     return basicAuth({
       realm: "Any user name; ADMIN_TOKEN as the password",
@@ -51,14 +67,18 @@ app.use(admit);
 
 app.get("/", async (c) => c.html(renderPage(await readStatus(siteOn(c.env)))));
 app.get("/api/status", async (c) => c.json(await readStatus(siteOn(c.env))));
-app.get("/api/pulls/:owner/:repo/:number", async (c) => c.json(await readStory(siteOn(c.env), scopeOf(c))));
+app.get("/api/pulls/:owner/:repo/:number", async (c) =>
+  c.json(await readStory(siteOn(c.env), scopeOf(c))),
+);
 app.post("/api/probe", async (c) => c.json(await probeStore(openStoreOf(siteOn(c.env)))));
 
 for (const action of CONTROLS) {
   app.on("POST", [`/api/${action}`, `/api/${action}/:owner/:repo/:number?`], async (c) => {
     // A scope sent any other way would be passed over, and the change would then reach everything.
     if (new URL(c.req.url).search || !/^\s*(\{\s*\})?\s*$/.test(await c.req.text())) {
-      throw new HTTPException(400, { message: `Put the scope in the path: /api/${action}/OWNER/REPO/NUMBER.` });
+      throw new HTTPException(400, {
+        message: `Put the scope in the path: /api/${action}/OWNER/REPO/NUMBER.`,
+      });
     }
     return c.json(await control(siteOn(c.env), action, scopeOf(c)));
   });
@@ -67,7 +87,10 @@ for (const action of CONTROLS) {
 function scopeOf(c: Context<Routes>): string {
   const { owner, repo, number } = c.req.param();
   const scope = owner ? parseScope(`${owner}/${repo}${number ? `#${number}` : ""}`) : EVERYTHING;
-  if (!scope) throw new HTTPException(400, { message: "The path must end in OWNER/REPO or OWNER/REPO/NUMBER." });
+  if (!scope)
+    throw new HTTPException(400, {
+      message: "The path must end in OWNER/REPO or OWNER/REPO/NUMBER.",
+    });
   return scope;
 }
 

@@ -13,7 +13,8 @@ export function renderPage(status: Status): Markup {
   const { counts, recent, hours } = status;
   const now = Date.parse(status.at);
   const [tone, headline] = verdictOf(status);
-  const isEmpty = status.healthy && recent.length + counts.pending + counts.held + counts.failing === 0;
+  const isEmpty =
+    status.healthy && recent.length + counts.pending + counts.held + counts.failing === 0;
   const tile = (label: string, count: number, toneIfAny = ""): Markup =>
     html`<div class="${count > 0 ? toneIfAny : ""}"><dt>${label}</dt><dd>${count}</dd></div>`;
   const waiting = (title: string, rows: WaitingRow[], total: number): Markup | "" =>
@@ -77,7 +78,10 @@ function verdictOf({ healthy, paused, counts }: Status): [tone: string, headline
 
 function list(title: string, total: number, items: Markup[]): Markup | "" {
   if (items.length === 0) return "";
-  const cut = total > items.length ? html` <span class="dim">the oldest ${items.length} of ${total}</span>` : "";
+  const cut =
+    total > items.length
+      ? html` <span class="dim">the oldest ${items.length} of ${total}</span>`
+      : "";
   return html`<h2>${title}${cut}</h2><ul class="card">${items}</ul>`;
 }
 
@@ -85,11 +89,16 @@ const item = (key: string, what: Markup | string, when: string): Markup =>
   html`<li><b>${key.replace(/(@\w{7})\w+$/, "$1")}</b><span>${what}</span><span>${when}</span></li>`;
 
 function waitingItem({ key, reason, error, attempts, dueAt }: WaitingRow, now: number): Markup {
-  const detail = error ? html`<code>${attempts > 0 ? `Attempt ${attempts}: ` : ""}${error}</code>` : "";
+  const detail = error
+    ? html`<code>${attempts > 0 ? `Attempt ${attempts}: ` : ""}${error}</code>`
+    : "";
   return item(key, html`${reason}${detail}`, dueAt ? `due ${fromNow(dueAt, now)}` : "");
 }
 
-function sentItem({ key, at, why, waitedMs, run, dryRun }: Status["recent"][number], now: number): Markup {
+function sentItem(
+  { key, at, why, waitedMs, run, dryRun }: Status["recent"][number],
+  now: number,
+): Markup {
   const link = run ? html` · <a href="${run}">see the run</a>` : "";
   return item(
     key,

@@ -15,8 +15,11 @@ export async function probeStore(store: Store): Promise<ProbeResult> {
   const prefix = `probe/${randomUUID()}`;
   const key = `${prefix}-scratch`;
   async function race(condition: Condition): Promise<string[]> {
-    const write = (): Promise<string | undefined> => store.write(key, PROBE, { nonce: randomUUID() }, condition);
-    return (await Promise.all(Array.from({ length: RACERS }, write))).filter((etag) => etag !== undefined);
+    const write = (): Promise<string | undefined> =>
+      store.write(key, PROBE, { nonce: randomUUID() }, condition);
+    return (await Promise.all(Array.from({ length: RACERS }, write))).filter(
+      (etag) => etag !== undefined,
+    );
   }
   try {
     const created = await race({ onlyIfNew: true });
@@ -24,7 +27,9 @@ export async function probeStore(store: Store): Promise<ProbeResult> {
     const [{ blobs }, current] = await Promise.all([store.list(prefix, 1), store.read(key, PROBE)]);
     return {
       conditionalWrites: created.length === 1 && replaced.length === 1,
-      listsFreshWrites: blobs.some((blob) => blob.key === key && bareEtag(blob.etag) === bareEtag(current?.etag ?? "")),
+      listsFreshWrites: blobs.some(
+        (blob) => blob.key === key && bareEtag(blob.etag) === bareEtag(current?.etag ?? ""),
+      ),
     };
   } finally {
     await store.delete(key);

@@ -25,7 +25,14 @@ export interface Status {
   held: WaitingRow[];
   pending: WaitingRow[];
   loops: { key: string; sender: string; reason: string }[];
-  recent: { key: string; at: string; why: string; waitedMs: number; run: string | null; dryRun: boolean }[];
+  recent: {
+    key: string;
+    at: string;
+    why: string;
+    waitedMs: number;
+    run: string | null;
+    dryRun: boolean;
+  }[];
   /** The last 24 hours, oldest first. */
   hours: { at: string; dispatches: number; meanWaitMs: number | null }[];
   lastTick: (Omit<Heartbeat, "at"> & { at: string }) | null;
@@ -41,7 +48,8 @@ export async function readStatus(site: Site): Promise<Status> {
   ]);
   const { ledger, heartbeat } = view;
   const problems = problemsOf(view, settings, site.now());
-  if (listing && view.faults.length === 0) await previewFold(site, ledger, listing.blobs, UNSEEN_READ).catch(skip);
+  if (listing && view.faults.length === 0)
+    await previewFold(site, ledger, listing.blobs, UNSEEN_READ).catch(skip);
 
   const now = site.now();
   const explain = explainer(ledger, settings.dispatch, now);
@@ -77,12 +85,20 @@ export async function readStatus(site: Site): Promise<Status> {
     problems,
     dryRun: settings.dispatch?.dryRun ?? false,
     paused: ledger.paused.slice(0, ROWS_SHOWN),
-    counts: { failing: lists.failing.length, held: lists.held.length, pending: lists.pending.length },
+    counts: {
+      failing: lists.failing.length,
+      held: lists.held.length,
+      pending: lists.pending.length,
+    },
     failing: rowsOf(lists.failing),
     held: rowsOf(lists.held),
     pending: rowsOf(lists.pending),
     loops: loops.slice(0, ROWS_SHOWN),
-    recent: ledger.recent.map((sent) => ({ ...sent, at: isoTime(sent.at), run: sent.run?.url ?? null })),
+    recent: ledger.recent.map((sent) => ({
+      ...sent,
+      at: isoTime(sent.at),
+      run: sent.run?.url ?? null,
+    })),
     hours,
     lastTick: heartbeat ? { ...heartbeat, at: isoTime(heartbeat.at) } : null,
   };

@@ -18,12 +18,20 @@ export interface Story extends Partial<Omit<WaitingRow, "state">> {
   state: WaitingRow["state"] | "dispatched" | "unknown";
   reason: string;
   lastEvent: { at: string; event: string; deliveryId: string; seenByTick: boolean } | null;
-  lastRun: { dispatchedAt: string; url: string | null; status: string; conclusion: string | null } | null;
+  lastRun: {
+    dispatchedAt: string;
+    url: string | null;
+    status: string;
+    conclusion: string | null;
+  } | null;
 }
 
 export async function readStory(site: Site, key: string): Promise<Story> {
   const store = openStoreOf(site);
-  const [{ value: ledger }, listing] = await Promise.all([load(store, LEDGER), store.list(MARKS, MAX_PAGES)]);
+  const [{ value: ledger }, listing] = await Promise.all([
+    load(store, LEDGER),
+    store.list(MARKS, MAX_PAGES),
+  ]);
   const repo = repoOf(key);
   const number = Number(key.slice(repo.length + 1));
   const foldedThrough = entryOf(ledger, key)?.lastEventAt;
@@ -45,23 +53,40 @@ export async function readStory(site: Site, key: string): Promise<Story> {
   }
 
   const { lastEventAt, event, deliveryId, lastSent } = entry;
-  const lastEvent = { at: isoTime(lastEventAt), event, deliveryId, seenByTick: lastEventAt === foldedThrough };
+  const lastEvent = {
+    at: isoTime(lastEventAt),
+    event,
+    deliveryId,
+    seenByTick: lastEventAt === foldedThrough,
+  };
   const lastRun = lastSent ? await describeRun(site, lastSent) : null;
   const policy = site.settings.dispatch;
   if (pending)
-    return { ...rowOf(explainer(ledger, policy, site.now())(key, pending), ledger, policy), lastEvent, lastRun };
+    return {
+      ...rowOf(explainer(ledger, policy, site.now())(key, pending), ledger, policy),
+      lastEvent,
+      lastRun,
+    };
   const reason = [
     policy?.dryRun
       ? "Its last event was covered, but DISPATCH_DRY_RUN starts no run."
       : "A dispatch has covered its last event.",
-    lastRun?.conclusion && lastRun.conclusion !== "success" && `Its run ended in ${lastRun.conclusion}.`,
+    lastRun?.conclusion &&
+      lastRun.conclusion !== "success" &&
+      `Its run ended in ${lastRun.conclusion}.`,
     pauseFinder(ledger)(key) && "It is paused, so its next event will wait.",
   ];
   return { key, state: "dispatched", reason: reason.filter(Boolean).join(" "), lastEvent, lastRun };
 }
 
-async function describeRun({ settings, openActions, now }: Site, { at, run }: Sent): Promise<Story["lastRun"]> {
-  const answer = run && settings.dispatch && (await openActions(settings.dispatch, now() + 8 * SECOND).runState(run));
+async function describeRun(
+  { settings, openActions, now }: Site,
+  { at, run }: Sent,
+): Promise<Story["lastRun"]> {
+  const answer =
+    run &&
+    settings.dispatch &&
+    (await openActions(settings.dispatch, now() + 8 * SECOND).runState(run));
   const state = answer?.kind === "found" ? answer.value : undefined;
   return {
     dispatchedAt: isoTime(at),

@@ -22,7 +22,9 @@ export interface View {
 
 export async function readView(site: Site): Promise<View> {
   const faults: View["faults"] = [];
-  async function attempt<T>(read: (store: Store) => Promise<{ value: T } | undefined>): Promise<T | undefined> {
+  async function attempt<T>(
+    read: (store: Store) => Promise<{ value: T } | undefined>,
+  ): Promise<T | undefined> {
     try {
       return (await read(openStoreOf(site)))?.value;
     } catch (error) {
@@ -39,7 +41,12 @@ export async function readView(site: Site): Promise<View> {
 }
 
 /** Folds events that no tick has seen into a ledger that is never written back. */
-export async function previewFold(site: Site, ledger: Ledger, listed: Listed[], limit: number): Promise<void> {
+export async function previewFold(
+  site: Site,
+  ledger: Ledger,
+  listed: Listed[],
+  limit: number,
+): Promise<void> {
   const { marks, fault } = await readUnseen(openStoreOf(site), ledger, listed, limit);
   if (fault) throw new Error(fault);
   fold(ledger, marks, site.settings, site.now());

@@ -49,17 +49,26 @@ export function explainer(
     const limitedUntilAt = ledger.rateLimit?.untilAt ?? 0;
     if (limitedUntilAt > Math.max(now, dueAt)) return waiting("rate-limit", limitedUntilAt);
     if (dueAt > now) return waiting(why, dueAt);
-    if (blockedAt === undefined || (why === "flush" && !settings.batch)) return waiting("tick", dueAt);
-    const ahead = settings.batch ? ledger.batches.get(targetOf(entry, settings).repo) : entry.lastSent;
+    if (blockedAt === undefined || (why === "flush" && !settings.batch))
+      return waiting("tick", dueAt);
+    const ahead = settings.batch
+      ? ledger.batches.get(targetOf(entry, settings).repo)
+      : entry.lastSent;
     return waiting("runner", Math.max(dueAt, (ahead?.at ?? 0) + RUNNER_WAIT_MS));
   };
 }
 
-export function rowOf(waiting: Waiting, ledger: Ledger, settings: DispatchSettings | undefined): WaitingRow {
+export function rowOf(
+  waiting: Waiting,
+  ledger: Ledger,
+  settings: DispatchSettings | undefined,
+): WaitingRow {
   const { key, state, waitsFor, dueAt, entry } = waiting;
   const { failure, firstEventAt } = entry.wait;
   const unknown =
-    failure?.outcome === "unknown" ? " The outcome of the last attempt is unknown: a run may have started." : "";
+    failure?.outcome === "unknown"
+      ? " The outcome of the last attempt is unknown: a run may have started."
+      : "";
   return {
     key,
     state,
@@ -68,11 +77,16 @@ export function rowOf(waiting: Waiting, ledger: Ledger, settings: DispatchSettin
     dueAt: dueAt === undefined ? null : isoTime(dueAt),
     waitingSince: isoTime(firstEventAt),
     attempts: failure?.attempts ?? 0,
-    error: failure?.error ?? (waitsFor === "rate-limit" ? ledger.rateLimit?.error : undefined) ?? null,
+    error:
+      failure?.error ?? (waitsFor === "rate-limit" ? ledger.rateLimit?.error : undefined) ?? null,
   };
 }
 
-function reasonFor({ key, waitsFor, entry }: Waiting, ledger: Ledger, settings: DispatchSettings | undefined): string {
+function reasonFor(
+  { key, waitsFor, entry }: Waiting,
+  ledger: Ledger,
+  settings: DispatchSettings | undefined,
+): string {
   switch (waitsFor) {
     case "quiet":
       return `Waiting for ${duration(settings?.quietMs ?? 0)} of quiet.`;

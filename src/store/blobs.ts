@@ -26,14 +26,16 @@ export function netlifyBlobs(platform: Platform): OpenStore {
 
       async write(key, kind, value, condition) {
         const metadata = kind.metadata?.(value);
-        return (await blobs.setJSON(key, { format: FORMAT, ...value }, { metadata, ...condition })).etag;
+        return (await blobs.setJSON(key, { format: FORMAT, ...value }, { metadata, ...condition }))
+          .etag;
       },
 
       async list(prefix, maxPages) {
         const pages: Listed[][] = [];
         try {
           for await (const page of blobs.list({ prefix, paginate: true })) {
-            if (pages.push(page.blobs) === maxPages) return { blobs: pages.flat(), complete: false };
+            if (pages.push(page.blobs) === maxPages)
+              return { blobs: pages.flat(), complete: false };
           }
         } catch (error) {
           if (pages.length === 0) throw error;
@@ -51,8 +53,10 @@ function decode<T>(key: string, kind: Kind<T>, text: string): T {
   const envelope = v.safeParse(Envelope, text);
   if (!envelope.success) throw new UnreadableError(key, "is not JSON with a format version");
   const { format } = envelope.output;
-  if (format !== FORMAT) throw new UnreadableError(key, `has format ${format}, and this release reads ${FORMAT}`);
+  if (format !== FORMAT)
+    throw new UnreadableError(key, `has format ${format}, and this release reads ${FORMAT}`);
   const document = v.safeParse(kind.schema, envelope.output, { abortEarly: true });
-  if (!document.success) throw new UnreadableError(key, `is damaged at ${v.getDotPath(document.issues[0])}`);
+  if (!document.success)
+    throw new UnreadableError(key, `is damaged at ${v.getDotPath(document.issues[0])}`);
   return document.output;
 }

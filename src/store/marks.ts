@@ -78,12 +78,16 @@ export type MarkBody = v.InferOutput<typeof MarkBody>;
 export const MARK: Kind<MarkBody> = { schema: MarkBody };
 
 /** The one place that spells a key for Blobs, which puts it into a URL unescaped. */
-export function markKey({ repo, ids, topic, sha = "", effect, bot = "", movedAt }: MarkName, at: number): string {
+export function markKey(
+  { repo, ids, topic, sha = "", effect, bot = "", movedAt }: MarkName,
+  at: number,
+): string {
   const window = Math.floor(at / WINDOW_MS);
   return `${MARKS}${window}/${repo}/${ids.join("-") || "_"}/${topic}.${sha}.${movedAt ?? ""}.${bot}.${effect}`;
 }
 
-const KEY = /^marks\/\d+\/([^/]+\/[^/]+)\/(_|\d+(?:-\d+)*)\/([a-z]+)\.([0-9a-f]*)\.(\d*)\.([\w-]*)\.([a-z-]+)$/;
+const KEY =
+  /^marks\/\d+\/([^/]+\/[^/]+)\/(_|\d+(?:-\d+)*)\/([a-z]+)\.([0-9a-f]*)\.(\d*)\.([\w-]*)\.([a-z-]+)$/;
 
 export function parseMarkKey(key: string): MarkName | undefined {
   const [, repo = "", ids = "", topic, sha, movedAt, bot, effect] = KEY.exec(key) ?? [];
@@ -109,7 +113,11 @@ export const isSeen = (seen: ReadonlyMap<string, string>, { key, etag }: Listed)
   seen.get(key) === bareEtag(etag);
 
 /** Forgets the etags of swept marks. One that is missing from an open window may only be hidden by a lagging listing. */
-export function forgetSwept(seen: Map<string, string>, listed: readonly Listed[], now: number): boolean {
+export function forgetSwept(
+  seen: Map<string, string>,
+  listed: readonly Listed[],
+  now: number,
+): boolean {
   const closed = [...seen.keys()].filter((key) => isClosed(key, now));
   if (closed.length === 0) return false;
   const present = new Set(listed.map(({ key }) => key));

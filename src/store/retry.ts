@@ -9,7 +9,10 @@ const MAX_ATTEMPTS = 12;
  * A fetch for the Blobs client that retries quickly and stops at a deadline. The client's own retries are 5 s apart,
  * which outlasts GitHub's patience. It retries a throw too, but not a 400, so that is how failure is handed back.
  */
-export function retryingFetch({ fetch, now }: Platform, deadlineAt: number): typeof globalThis.fetch {
+export function retryingFetch(
+  { fetch, now }: Platform,
+  deadlineAt: number,
+): typeof globalThis.fetch {
   return async (url, init) => {
     let failure = "no time was left";
     let timeoutMs = FIRST_TIMEOUT_MS;
@@ -28,6 +31,9 @@ export function retryingFetch({ fetch, now }: Platform, deadlineAt: number): typ
       if (now() + pauseMs >= deadlineAt) break;
       await new Promise((resolve) => setTimeout(resolve, pauseMs));
     }
-    return new Response(null, { status: 400, headers: { "x-nf-error": failure.replace(/[^ -~]/g, " ") } });
+    return new Response(null, {
+      status: 400,
+      headers: { "x-nf-error": failure.replace(/[^ -~]/g, " ") },
+    });
   };
 }

@@ -35,7 +35,12 @@ export interface Store {
   read<T>(key: string, kind: Kind<T>): Promise<Stored<T> | undefined>;
   readMetadata(key: string): Promise<Metadata | undefined>;
   /** Resolves to the new etag, or to nothing when the condition did not hold. */
-  write<T>(key: string, kind: Kind<T>, value: T, condition?: Condition): Promise<string | undefined>;
+  write<T>(
+    key: string,
+    kind: Kind<T>,
+    value: T,
+    condition?: Condition,
+  ): Promise<string | undefined>;
   list(prefix: string, maxPages: number): Promise<Listing>;
   delete(key: string): Promise<void>;
 }
@@ -45,7 +50,9 @@ export type OpenStore = (deadlineAt: number) => Store;
 
 export class UnreadableError extends Error {
   constructor(key: string, problem: string) {
-    super(`The stored document "${key}" ${problem}. It is left as it is; the runbook says how to mend it.`);
+    super(
+      `The stored document "${key}" ${problem}. It is left as it is; the runbook says how to mend it.`,
+    );
   }
 }
 

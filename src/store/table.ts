@@ -7,7 +7,9 @@ export class Table<T> extends Map<string, T> {
   }
 }
 
-export const tableOf = <T>(schema: v.GenericSchema<unknown, T>): v.GenericSchema<unknown, Table<T>> =>
+export const tableOf = <T>(
+  schema: v.GenericSchema<unknown, T>,
+): v.GenericSchema<unknown, Table<T>> =>
   v.pipe(
     v.array(v.tuple([v.string(), schema])),
     v.transform((pairs) => new Table(pairs)),

@@ -15,7 +15,10 @@ export interface Snapshot<T> {
 
 const MAX_ATTEMPTS = 8;
 
-export async function load<T extends { revision: string }>(store: Store, shared: Shared<T>): Promise<Snapshot<T>> {
+export async function load<T extends { revision: string }>(
+  store: Store,
+  shared: Shared<T>,
+): Promise<Snapshot<T>> {
   return (await store.read(shared.key, shared)) ?? { value: shared.empty() };
 }
 
@@ -35,11 +38,18 @@ export async function update<T extends { revision: string }>(
     if (!change(value)) return current;
     // Etags are content hashes; a fresh revision keeps two writes from ever sharing one.
     value.revision = randomUUID();
-    const written = await store.write(shared.key, shared, value, etag ? { onlyIfMatch: etag } : { onlyIfNew: true });
+    const written = await store.write(
+      shared.key,
+      shared,
+      value,
+      etag ? { onlyIfMatch: etag } : { onlyIfNew: true },
+    );
     if (written) return { value, etag: written };
     current = await load(store, shared);
     // A write that landed but was answered 5xx loses to itself on the retry.
     if (current.value.revision === value.revision) return current;
   }
-  throw new Error(`Other writers changed "${shared.key}" ${MAX_ATTEMPTS} times in a row. Try again.`);
+  throw new Error(
+    `Other writers changed "${shared.key}" ${MAX_ATTEMPTS} times in a row. Try again.`,
+  );
 }

@@ -23,7 +23,11 @@ test("a page on another origin refreshes after a change to an issue, and again a
   const dashboard = await listen(async ({ url }) => {
     if (url.endsWith("/token")) {
       return new Response(
-        await createFeedToken({ secret: FEED.FEED_SECRET, repos: ["acme/*"], expiresInSeconds: lifetimes.shift() }),
+        await createFeedToken({
+          secret: FEED.FEED_SECRET,
+          repos: ["acme/*"],
+          expiresInSeconds: lifetimes.shift(),
+        }),
       );
     }
     const [body, type] = url.endsWith("/client.js")
@@ -36,12 +40,20 @@ test("a page on another origin refreshes after a change to an issue, and again a
   await page.goto(`${dashboard}/?feed=${origin}/changes`);
   // Focus cuts short the back-off that follows the refusal. Having started late, the page is told to fetch everything.
   const rowsAfterFocus = () =>
-    page.evaluate(() => window.dispatchEvent(new Event("focus"))).then(() => page.locator("li").count());
+    page
+      .evaluate(() => window.dispatchEvent(new Event("focus")))
+      .then(() => page.locator("li").count());
   await expect.poll(rowsAfterFocus, { timeout: 10_000 }).toBe(1);
 
   for (const row of [1, 2]) {
-    await fetch(deliveryOf(event("issues", { action: "edited", issue: { number: 3 } }), { origin }));
+    await fetch(
+      deliveryOf(event("issues", { action: "edited", issue: { number: 3 } }), { origin }),
+    );
     await page.locator("li").nth(row).waitFor({ timeout: 20_000 });
   }
-  expect(await page.locator("li").allInnerTexts()).toEqual(["expired", "issue:acme/widgets#3", "issue:acme/widgets#3"]);
+  expect(await page.locator("li").allInnerTexts()).toEqual([
+    "expired",
+    "issue:acme/widgets#3",
+    "issue:acme/widgets#3",
+  ]);
 });

@@ -17,6 +17,8 @@ test("the page opens with the Basic prompt, helps while empty, and then shows an
   await run(["flush"]);
   await page.reload();
   expect(await page.locator("li").innerText()).toContain("acme/widgets#7");
-  expect(await page.getByRole("link", { name: "see the run" }).getAttribute("href")).toContain("/actions/runs/1");
+  expect(await page.getByRole("link", { name: "see the run" }).getAttribute("href")).toContain(
+    "/actions/runs/1",
+  );
   expect(complaints).toEqual([]);
 });

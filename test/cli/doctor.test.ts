@@ -57,7 +57,9 @@ test("each wrong setting is named, with its fix", async () => {
 
 test("each fault on GitHub's side, or the site's, is named, with its fix", async () => {
   const forbid = ({ url }) =>
-    /check-suites|head_sha|contents/.test(url) ? Response.json({ message: "No" }, { status: 403 }) : undefined;
+    /check-suites|head_sha|contents/.test(url)
+      ? Response.json({ message: "No" }, { status: 403 })
+      : undefined;
   const { github, run } = await startDeployment({ FEED_ALLOWED_ORIGINS: "*" }, forbid);
   Object.assign(github, {
     scopes: "public_repo",
@@ -65,7 +67,10 @@ test("each fault on GitHub's side, or the site's, is named, with its fix", async
   });
   github.workflow.state = "disabled_inactivity";
 
-  const withApp = await examine(run, { ...asApp(), DEBOUNCE_WAIT_FOR_CHECKS: "true" }, ["--repo", "acme/widgets"]);
+  const withApp = await examine(run, { ...asApp(), DEBOUNCE_WAIT_FOR_CHECKS: "true" }, [
+    "--repo",
+    "acme/widgets",
+  ]);
   for (const expected of [
     /fail permissions: The App lacks Actions: write/,
     /warn events: .*pull_request, issue_comment/,
@@ -91,6 +96,9 @@ test.each([
   ["It requires targets", {}, example("refresh-batch")],
   ["not a valid workflow", {}, "on: ["],
 ])("workflow file %#: %s", (expected, settings, source) => {
-  const { result, message } = checkWorkflowFile(source, readDispatchSettings({ ...SETTINGS, ...settings }));
+  const { result, message } = checkWorkflowFile(
+    source,
+    readDispatchSettings({ ...SETTINGS, ...settings }),
+  );
   expect(result === "ok" ? result : message).toContain(expected);
 });

@@ -6,7 +6,9 @@ import { suite } from "../support/payloads.ts";
 import { CLI, debouncer, startServer } from "../support/processes.ts";
 
 test("demo shows 71 deliveries go in and two dispatches come out, whatever the settings", async () => {
-  const { code, stdout } = await debouncer(["demo"], { env: { GITHUB_TOKEN: "unused", DISPATCH_BATCH: "true" } });
+  const { code, stdout } = await debouncer(["demo"], {
+    env: { GITHUB_TOKEN: "unused", DISPATCH_BATCH: "true" },
+  });
   expect([code, stdout.match(/ 202 recorded /g).length]).toEqual([0, 71]);
   expect(stdout.match(/(?<=OUT .*"pr_number":")\d+/g)).toEqual(["12", "34"]);
 });
@@ -29,7 +31,9 @@ test("serve needs no settings, prints a command that works, and keeps its store 
   expect((await debouncer(["flush", "--url", second.origin], { cwd })).code).toBe(0);
   await second.printed(/Stand-in GitHub: started refresh.yml in acme\/widgets .*"pr_number":"12"/);
   expect((await fetch(`${second.origin}/health`)).status).toBe(200);
-  for (const secret of readFileSync(join(cwd, ".debouncer/secrets.env"), "utf8").match(/(?<==)\w+/g)) {
+  for (const secret of readFileSync(join(cwd, ".debouncer/secrets.env"), "utf8").match(
+    /(?<==)\w+/g,
+  )) {
     expect(first.output.stdout + second.output.stdout).not.toContain(secret);
   }
 });
@@ -75,19 +79,26 @@ test("init writes a site and overwrites nothing", async () => {
   expect([code, read("netlify/functions/flush.ts")]).toEqual([0, "mine"]);
   expect(stdout).not.toContain("flush.mts");
   expect(stdout).toContain("kept   netlify/functions/flush.ts");
-  expect(read("netlify/functions/operator.mts")).toContain('from "github-webhook-debouncer/operator"');
+  expect(read("netlify/functions/operator.mts")).toContain(
+    'from "github-webhook-debouncer/operator"',
+  );
   expect(read(".github/workflows/refresh.yml")).toBe(read(resolve("examples/refresh.yml")));
   expect((await debouncer(["init"], { cwd })).stdout).not.toContain("wrote");
 });
 
 test("every command has help with an example, and bad usage exits with 2", async () => {
-  const names = (await debouncer(["--help"])).stdout.match(/(?<=^ {2})[a-z]+/gm).filter((name) => name !== "help");
-  expect(names.sort().join(" ")).toBe("demo doctor flush init pause redeliver resume send serve simulate status why");
+  const names = (await debouncer(["--help"])).stdout
+    .match(/(?<=^ {2})[a-z]+/gm)
+    .filter((name) => name !== "help");
+  expect(names.sort().join(" ")).toBe(
+    "demo doctor flush init pause redeliver resume send serve simulate status why",
+  );
   for (const name of names) {
     expect(await debouncer([name, "--help"])).toMatchObject({
       code: 0,
       stdout: expect.stringContaining(`Example:\n  debouncer ${name}`),
     });
   }
-  for (const args of [[], ["nothing"], ["why"], ["status", "--nothing"]]) expect((await debouncer(args)).code).toBe(2);
+  for (const args of [[], ["nothing"], ["why"], ["status", "--nothing"]])
+    expect((await debouncer(args)).code).toBe(2);
 });

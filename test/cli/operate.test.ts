@@ -30,23 +30,35 @@ test("an operator pauses, asks why, resumes and flushes", async () => {
   expect((await run(["status"])).stdout).toMatch(
     /^Healthy.*1 held.*\nPaused: acme\/widgets\n\nHeld\n +acme\/widgets#12/,
   );
-  expect(await run(["flush"])).toMatchObject({ code: 1, stdout: expect.stringContaining("1 still waiting") });
+  expect(await run(["flush"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("1 still waiting"),
+  });
   expect((await run(["resume", "acme/widgets#12"])).code).toBe(1);
 
-  expect(JSON.parse((await run(["resume", "--json"])).stdout)).toMatchObject({ scope: "*", paused: [] });
+  expect(JSON.parse((await run(["resume", "--json"])).stdout)).toMatchObject({
+    scope: "*",
+    paused: [],
+  });
   expect((await run(["flush", "acme/widgets#12"])).code).toBe(0);
   expect(github.refreshed()).toEqual([12]);
-  expect((await run(["why", "acme/widgets#12"])).stdout).toMatch(/Last run .*queued .*actions\/runs\/1/);
+  expect((await run(["why", "acme/widgets#12"])).stdout).toMatch(
+    /Last run .*queued .*actions\/runs\/1/,
+  );
   expect(JSON.parse((await run(["status", "--json"])).stdout).recent).toMatchObject([
     { key: "acme/widgets#12", why: "flush" },
   ]);
 });
 
 test("bad news exits with 1, and GitHub's words stay on their line", async () => {
-  const refusal = () => Response.json({ message: "No\n::error::owned \u001b[2J ##[error]" }, { status: 422 });
+  const refusal = () =>
+    Response.json({ message: "No\n::error::owned \u001b[2J ##[error]" }, { status: 422 });
   const { run } = await startDeployment({ FEED_ALLOWED_ORIGINS: "*" }, refusal);
   await run(["send", PAYLOAD]);
-  expect(await run(["flush"])).toMatchObject({ code: 1, stdout: expect.stringContaining("1 failed") });
+  expect(await run(["flush"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("1 failed"),
+  });
   expect(await run(["why", "acme/widgets#13"])).toMatchObject({
     code: 1,
     stdout: expect.stringContaining("No event was recorded"),
@@ -69,15 +81,18 @@ describe("with no answer, a command exits with 2 and names the cause", () => {
         stderr: expect.stringContaining("refused ADMIN_TOKEN"),
       });
     }
-    expect(JSON.parse((await run(["status", "--json"], { ADMIN_TOKEN: "" })).stdout).error).toContain(
-      "ADMIN_TOKEN is not set",
-    );
+    expect(
+      JSON.parse((await run(["status", "--json"], { ADMIN_TOKEN: "" })).stdout).error,
+    ).toContain("ADMIN_TOKEN is not set");
   });
 
   test.each([
     ["Could not reach", deadOrigin],
     ["not as a debouncer would", () => listen(() => Response.json({ hello: "world" }))],
-    ["project is public", () => listen(() => new Response(null, { status: 302, headers: { location: "/login" } }))],
+    [
+      "project is public",
+      () => listen(() => new Response(null, { status: 302, headers: { location: "/login" } })),
+    ],
   ])("%s", async (message, originOf) => {
     const url = await originOf();
     for (const args of [...COMMANDS, ["send", PAYLOAD]]) {
@@ -96,7 +111,10 @@ describe("with no answer, a command exits with 2 and names the cause", () => {
     [["send", resolve("tsconfig.json")], "Add --event"],
   ])("%j", async (args, message) => {
     const env = { ...SETTINGS, DEBOUNCER_URL: await deadOrigin() };
-    expect(await debouncer(args, { env })).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+    expect(await debouncer(args, { env })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(message),
+    });
   });
 });
 

@@ -31,24 +31,28 @@ test.each([
   ["an organisation's, with a token", () => ({}), ORG],
   ["an organisation's, as an App", asApp, ORG],
   ["a repository's", () => ({}), ["--repo", "Acme/Widgets", "--hook", "7"]],
-])("on %s, each delivery that never succeeded is asked for once, by its exact id", async (_, credentials, args) => {
-  const { github, env } = await startGitHub(credentials());
-  github.deliveries = DELIVERIES;
-  const dryRun = await debouncer(["redeliver", ...args, "--dry-run", "--json"], { env });
-  expect([dryRun.code, JSON.parse(dryRun.stdout).found, github.redelivered]).toEqual([0, 2, []]);
-  expect(await debouncer(["redeliver", ...args], { env })).toMatchObject({
-    code: 0,
-    stdout: expect.stringContaining("send 2 again"),
-  });
-  expect(github.redelivered).toEqual(["90071992547409943", "90071992547409933"]);
-});
+])(
+  "on %s, each delivery that never succeeded is asked for once, by its exact id",
+  async (_, credentials, args) => {
+    const { github, env } = await startGitHub(credentials());
+    github.deliveries = DELIVERIES;
+    const dryRun = await debouncer(["redeliver", ...args, "--dry-run", "--json"], { env });
+    expect([dryRun.code, JSON.parse(dryRun.stdout).found, github.redelivered]).toEqual([0, 2, []]);
+    expect(await debouncer(["redeliver", ...args], { env })).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("send 2 again"),
+    });
+    expect(github.redelivered).toEqual(["90071992547409943", "90071992547409933"]);
+  },
+);
 
 test("a delivery that failed is recovered, and makes one run", async () => {
   const { github, origin, run } = await startDeployment();
   const deliver = (secret?) => fetch(deliveryOf(comment(1), { origin, secret }));
   github.deliveries = [attempt(31, "guid", (await deliver("an old secret")).status)];
   await run(["redeliver", ...ORG]);
-  for (const _ of github.redelivered) github.deliveries.unshift(attempt(33, "guid", (await deliver()).status));
+  for (const _ of github.redelivered)
+    github.deliveries.unshift(attempt(33, "guid", (await deliver()).status));
   await run(["redeliver", ...ORG]);
   await run(["flush"]);
   expect([github.redelivered.length, github.refreshed()]).toEqual([1, [1]]);
@@ -76,7 +80,9 @@ test("a wrong token, hook or address exits with 2", async () => {
     [["--org", "acme"], {}, "--hook must be"],
     [[], {}, "Name the hook"],
   ]) {
-    expect(await debouncer(["redeliver", ...args], { env: { ...env, ...overrides } })).toMatchObject({
+    expect(
+      await debouncer(["redeliver", ...args], { env: { ...env, ...overrides } }),
+    ).toMatchObject({
       code: 2,
       stderr: expect.stringContaining(message),
     });

@@ -28,7 +28,10 @@ const SMALL = [
 ];
 
 test("each policy's figures are those worked out on paper", async () => {
-  const { events, ignored, news, policies } = await compare([...SMALL, { ...ended(500), event: "check_run" }]);
+  const { events, ignored, news, policies } = await compare([
+    ...SMALL,
+    { ...ended(500), event: "check_run" },
+  ]);
   expect([events, ignored, news]).toEqual([6, 1, 2]);
   expect(
     policies.map((each) => [
@@ -54,14 +57,18 @@ test("each policy's figures are those worked out on paper", async () => {
 test("it predicts the runs of the deployed functions, from a trace and from their log", async () => {
   const trace = generateTrace(3, 300);
   const offset = START - Math.floor(trace[0].t / MINUTE) * MINUTE;
-  for (const { name, settings, runs } of (await compare(trace)).policies.filter((policy) => policy.settings)) {
+  for (const { name, settings, runs } of (await compare(trace)).policies.filter(
+    (policy) => policy.settings,
+  )) {
     const site = new TestSite(settings);
     for (const kind of Object.keys(site.latencyMs)) site.latencyMs[kind] = 0;
     for (const { t, event, pr, ...options } of trace) {
       const make = { pull_request: push, check_suite: suite, issue_comment: comment }[event];
       site.deliverAt(t + offset - START, () => {
         // Its suites exist from the push on.
-        const own = trace.filter((each) => each.event === "check_suite" && each.sha === options.sha);
+        const own = trace.filter(
+          (each) => each.event === "check_suite" && each.sha === options.sha,
+        );
         site.github.suites.set(
           options.sha,
           own.map((each) => ({ endsAt: each.t + offset })),
@@ -73,13 +80,16 @@ test("it predicts the runs of the deployed functions, from a trace and from thei
     expect([name, site.github.runs.length]).toEqual([name, runs]);
 
     const pasted = site.lines
-      .map((line) => `Mar 1, 12:00:01 PM: 5a1b2c3d INFO   ${line}\r\nMar 1, 12:00:01 PM: 5a1b2c3d Duration: 61 ms`)
+      .map(
+        (line) =>
+          `Mar 1, 12:00:01 PM: 5a1b2c3d INFO   ${line}\r\nMar 1, 12:00:01 PM: 5a1b2c3d Duration: 61 ms`,
+      )
       .join("\r\n");
     await cleanUp();
     const fromLog = parseTrace(`${pasted}\n${pasted}`);
-    expect(fromLog.map(({ t, event, repo, pr, sha }) => [t - offset, event, repo, pr, sha])).toEqual(
-      trace.map(({ t, event, repo, pr, sha }) => [t, event, repo, pr, sha]),
-    );
+    expect(
+      fromLog.map(({ t, event, repo, pr, sha }) => [t - offset, event, repo, pr, sha]),
+    ).toEqual(trace.map(({ t, event, repo, pr, sha }) => [t, event, repo, pr, sha]));
   }
 });
 
@@ -102,14 +112,26 @@ describe("a trace", () => {
     ],
     ['{"t":1,"event":"status","repo":"widgets","pr":1}', "Line 3: repo must be owner/name"],
     ['{"t":1,"event":"issue_comment","repo":"a/b","pr":null}', "Line 3: it needs pr"],
-    ['{"t":1,"event":"check suite","repo":"a/b","pr":1}', "Line 3: event must be spelled as GitHub spells it"],
+    [
+      '{"t":1,"event":"check suite","repo":"a/b","pr":1}',
+      "Line 3: event must be spelled as GitHub spells it",
+    ],
     ['INFO {"type":"delivery","at":"2027', "Line 3 is not a whole JSON object"],
   ])("with the line %s is refused by its number", (line, message) => {
     expect(() => parseTrace(`${JSON.stringify(SMALL[0])}\n\n${line}\n`)).toThrow(message);
   });
 
   test("with any value in any field is refused by line, or replayed with no news missed", async () => {
-    const field = fc.constantFrom("t", "event", "action", "repo", "pr", "sha", "startedAt", "conclusion");
+    const field = fc.constantFrom(
+      "t",
+      "event",
+      "action",
+      "repo",
+      "pr",
+      "sha",
+      "startedAt",
+      "conclusion",
+    );
     const value = fc.oneof(
       fc.jsonValue({ maxDepth: 1 }),
       fc.constantFrom("status", "issue_comment", "abcd", 0, 2 ** 40, 1e30),
@@ -123,7 +145,9 @@ describe("a trace", () => {
           expect(error.message).toMatch(new RegExp(`^Line ${index + 1}: `));
           return;
         }
-        expect((await compare(events)).policies.find(({ name }) => name.includes("defaults")).missed).toBe(0);
+        expect(
+          (await compare(events)).policies.find(({ name }) => name.includes("defaults")).missed,
+        ).toBe(0);
       }),
       { numRuns: 1000 },
     );
@@ -134,11 +158,15 @@ describe("the command", () => {
   test("prints a table or JSON, and draws a chart", async () => {
     const cwd = scratchFolder();
     const input = traceText(SMALL);
-    expect((await debouncer(["simulate", "-", "--svg", "chart.svg"], { input, cwd })).stdout).toMatch(
-      /^Trailing, 45 s +3 +50% +0 +50 s +110 s +0 +\d+$/m,
+    expect(
+      (await debouncer(["simulate", "-", "--svg", "chart.svg"], { input, cwd })).stdout,
+    ).toMatch(/^Trailing, 45 s +3 +50% +0 +50 s +110 s +0 +\d+$/m);
+    expect(
+      readFileSync(join(cwd, "chart.svg"), "utf8").match(/<circle cx="\d+" cy="\d+"/g),
+    ).toHaveLength(8);
+    expect(JSON.parse((await debouncer(["simulate", "-", "--json"], { input })).stdout)).toEqual(
+      await compare(SMALL),
     );
-    expect(readFileSync(join(cwd, "chart.svg"), "utf8").match(/<circle cx="\d+" cy="\d+"/g)).toHaveLength(8);
-    expect(JSON.parse((await debouncer(["simulate", "-", "--json"], { input })).stdout)).toEqual(await compare(SMALL));
   });
 
   test.each([
@@ -179,9 +207,12 @@ describe("the command", () => {
         updated_at: time(at + (id % 13) * MINUTE),
       };
     });
-    const { stdout, stderr } = await debouncer(["simulate", "--repo", "acme/widgets", "--days", "2", "--json"], {
-      env,
-    });
+    const { stdout, stderr } = await debouncer(
+      ["simulate", "--repo", "acme/widgets", "--days", "2", "--json"],
+      {
+        env,
+      },
+    );
     expect(JSON.parse(stdout)).toMatchObject({ events: 200 * (1 + 12), news: 400 });
     expect(stderr).toMatch(/100%, 2600 workflow runs\n$/);
   });

@@ -38,14 +38,23 @@ test.each([
   [{ ALLOWED_REPOSITORIES: "*/*" }, /^ALLOWED_REPOSITORIES holds "\*\/\*"/],
   [{ DISPATCH_INPUTS: "[]" }, /^DISPATCH_INPUTS must be a JSON object/],
   [{ DISPATCH_INPUTS: '{"a":{}}' }, /^DISPATCH_INPUTS must be a JSON object/],
-  [{ DISPATCH_INPUTS: '{"a":"{{number}}"}' }, /^DISPATCH_INPUTS has an unknown placeholder.*\{\{pr_number\}\}/],
+  [
+    { DISPATCH_INPUTS: '{"a":"{{number}}"}' },
+    /^DISPATCH_INPUTS has an unknown placeholder.*\{\{pr_number\}\}/,
+  ],
   [{ DISPATCH_INPUTS: '{"a":"{pr_number}"}' }, /^DISPATCH_INPUTS has an unknown placeholder/],
-  [{ DISPATCH_INPUTS: JSON.stringify({ ...Array(26).fill("") }) }, /^DISPATCH_INPUTS has more than 25/],
+  [
+    { DISPATCH_INPUTS: JSON.stringify({ ...Array(26).fill("") }) },
+    /^DISPATCH_INPUTS has more than 25/,
+  ],
   [{ GITHUB_TOKEN: "" }, /^GITHUB_TOKEN is not set/],
   [{ GITHUB_TOKEN: "Bearer abc" }, /^GITHUB_TOKEN holds a space/],
   [{ GITHUB_TOKEN: "", GITHUB_APP_ID: "1" }, /^GITHUB_APP_PRIVATE_KEY is not set/],
   [{ GITHUB_APP_PRIVATE_KEY: "key.pem" }, /^GITHUB_APP_ID is not set/],
-  [{ GITHUB_APP_ID: "1", GITHUB_APP_PRIVATE_KEY: "key.pem" }, /^GITHUB_APP_PRIVATE_KEY is not a private key/],
+  [
+    { GITHUB_APP_ID: "1", GITHUB_APP_PRIVATE_KEY: "key.pem" },
+    /^GITHUB_APP_PRIVATE_KEY is not a private key/,
+  ],
   [{ GITHUB_API_URL: "https://user:password@host" }, /^GITHUB_API_URL must be a plain URL/],
   [{ FEED_ALLOWED_ORIGINS: "*" }, /^FEED_ALLOWED_ORIGINS holds "\*"/],
   [{ ADMIN_TOKEN: "two words" }, /^ADMIN_TOKEN holds characters/],
@@ -83,12 +92,18 @@ test.each([
   ["in base64", (pem) => btoa(pem)],
   ["in wrapped base64", (pem) => btoa(pem).replace(/.{76}/g, "$&\n")],
 ])("an App's key is read %s", (_, spell) => {
-  const { privateKey } = read({ ...asApp(), GITHUB_APP_PRIVATE_KEY: spell(appKey()) }).dispatch.credentials;
+  const { privateKey } = read({ ...asApp(), GITHUB_APP_PRIVATE_KEY: spell(appKey()) }).dispatch
+    .credentials;
   expect(createPrivateKey(privateKey).equals(createPrivateKey(appKey()))).toBe(true);
 });
 
 test("any text in any variable gives settings, or an error that names a variable", () => {
-  const value = fc.oneof(fc.string({ unit: "binary" }), fc.json(), fc.webUrl(), fc.integer().map(String));
+  const value = fc.oneof(
+    fc.string({ unit: "binary" }),
+    fc.json(),
+    fc.webUrl(),
+    fc.integer().map(String),
+  );
   fc.assert(
     fc.property(fc.dictionary(fc.constantFrom(...VARIABLES), value, { maxKeys: 3 }), (env) => {
       readIntakeSettings({ ...SETTINGS, ...env });
@@ -104,7 +119,9 @@ test("any text in any variable gives settings, or an error that names a variable
 test(".env.example names every variable, and its examples are valid", () => {
   const example = parse(readFileSync(".env.example", "utf8").replace(/^# (?=[A-Z_]+=)/gm, ""));
   expect(Object.keys(example).sort()).toEqual([...VARIABLES, "DEBOUNCER_URL"].sort());
-  expect(read({ ...example, GITHUB_TOKEN: "token", GITHUB_WEBHOOK_SECRET: "secret" }).errors).toEqual([]);
+  expect(
+    read({ ...example, GITHUB_TOKEN: "token", GITHUB_WEBHOOK_SECRET: "secret" }).errors,
+  ).toEqual([]);
 });
 
 test("the docs explain every variable", () => {

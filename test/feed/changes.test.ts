@@ -9,7 +9,8 @@ import { comment, event, push, shaOf, status, suite } from "../support/payloads.
 import { randomFrom, times } from "../support/random.ts";
 import { FEED, TestSite } from "../support/site.ts";
 
-const issue = (number, options?) => event("issues", { action: "edited", issue: { number } }, options);
+const issue = (number, options?) =>
+  event("issues", { action: "edited", issue: { number } }, options);
 const CHECKS = `checks:acme/widgets@${shaOf(1)}`;
 
 async function siteWithTab(settings = {}, repos?) {
@@ -57,7 +58,9 @@ describe("entities", () => {
 
   test("repeats are one row, which each new change reports again", async () => {
     const { after } = await siteWithTab();
-    expect((await after(issue(1), issue(1), comment(1, { onIssue: true }))).entities).toEqual(["issue:acme/widgets#1"]);
+    expect((await after(issue(1), issue(1), comment(1, { onIssue: true }))).entities).toEqual([
+      "issue:acme/widgets#1",
+    ]);
     expect((await after()).entities).toEqual([]);
     expect((await after(issue(1))).entities).toEqual(["issue:acme/widgets#1"]);
   });
@@ -82,7 +85,11 @@ describe("a cursor", () => {
     const { site, tab, after } = await siteWithTab();
     await site.deliver(issue(1));
     await site.runMinutes(17);
-    expect(await tab.poll()).toEqual({ cursor: expect.stringMatching(/\.1$/), entities: [], expired: true });
+    expect(await tab.poll()).toEqual({
+      cursor: expect.stringMatching(/\.1$/),
+      entities: [],
+      expired: true,
+    });
     expect(await after(issue(1))).toEqual({
       cursor: expect.stringMatching(/\.2$/),
       entities: ["issue:acme/widgets#1"],
@@ -129,7 +136,10 @@ describe("a cursor", () => {
   });
 
   test("is parsed only when it is spelled as we spell it", () => {
-    const text = fc.oneof(fc.string({ unit: "binary" }), fc.stringMatching(/^[0-9a-f]{11,13}\.[-0-9e. ]{0,18}$/));
+    const text = fc.oneof(
+      fc.string({ unit: "binary" }),
+      fc.stringMatching(/^[0-9a-f]{11,13}\.[-0-9e. ]{0,18}$/),
+    );
     fc.assert(
       fc.property(text, (cursor) => {
         const parsed = parseCursor(cursor);
@@ -146,7 +156,10 @@ describe("access", () => {
   const valid = { repos: ["acme/*"], exp: 4e9 };
 
   test("a token sees only its repositories", async () => {
-    const { after } = await siteWithTab({ ALLOWED_REPOSITORIES: "acme/*,partner/*" }, ["Acme/Widgets", "partner/*"]);
+    const { after } = await siteWithTab({ ALLOWED_REPOSITORIES: "acme/*,partner/*" }, [
+      "Acme/Widgets",
+      "partner/*",
+    ]);
     const { entities } = await after(
       ...["acme/widgets", "acme/widgets-2", "partner/x"].map((repo) => event("push", {}, { repo })),
     );
@@ -158,7 +171,10 @@ describe("access", () => {
     ["the secret itself", async () => FEED.FEED_SECRET],
     ["another secret", () => jwt(valid, "HS256", "other")],
     ["another algorithm", () => jwt(valid, "HS512")],
-    ["no algorithm", async () => `${btoa('{"alg":"none"}')}.${btoa(JSON.stringify(valid))}.`.replaceAll("=", "")],
+    [
+      "no algorithm",
+      async () => `${btoa('{"alg":"none"}')}.${btoa(JSON.stringify(valid))}.`.replaceAll("=", ""),
+    ],
     ["no exp", () => jwt({ repos: ["acme/*"] })],
     ["a past exp", () => jwt({ ...valid, exp: 1 })],
     ["no repos", () => jwt({ exp: 4e9 })],
@@ -171,7 +187,9 @@ describe("access", () => {
   });
 
   test("the helper refuses what the site would", async () => {
-    await expect(createFeedToken({ secret: "s", repos: ["acme"] })).rejects.toThrow('repos holds "acme"');
+    await expect(createFeedToken({ secret: "s", repos: ["acme"] })).rejects.toThrow(
+      'repos holds "acme"',
+    );
     await expect(createFeedToken({ secret: undefined, repos: [] })).rejects.toThrow("FEED_SECRET");
   });
 
@@ -180,15 +198,21 @@ describe("access", () => {
   });
 
   test("CORS is for the listed origins, refusals included, and nothing is cached", async () => {
-    const site = new TestSite({ ...FEED, FEED_ALLOWED_ORIGINS: "https://Dash.example.com/, http://localhost:5173" });
+    const site = new TestSite({
+      ...FEED,
+      FEED_ALLOWED_ORIGINS: "https://Dash.example.com/, http://localhost:5173",
+    });
     for (const init of [{ method: "OPTIONS" }, { token: "" }, { token: await jwt(valid) }]) {
-      const from = async (origin) => (await site.get("/changes", { ...init, headers: { origin } })).headers;
+      const from = async (origin) =>
+        (await site.get("/changes", { ...init, headers: { origin } })).headers;
       const allowed = await from("https://dash.example.com");
       expect([allowed.get("access-control-allow-origin"), allowed.get("cache-control")]).toEqual([
         "https://dash.example.com",
         "no-store",
       ]);
-      expect((await from("https://dash.example.com.evil.test")).has("access-control-allow-origin")).toBe(false);
+      expect(
+        (await from("https://dash.example.com.evil.test")).has("access-control-allow-origin"),
+      ).toBe(false);
     }
   });
 });
@@ -200,7 +224,12 @@ describe("faults and cost", () => {
       const { site, tab, after } = await siteWithTab();
       const { cursor } = tab;
       site.fault = ({ by, kind }) => by === "changes" && kind === failing && { status: 503 };
-      expect(await after(issue(1))).toEqual({ cursor, entities: [], expired: false, degraded: true });
+      expect(await after(issue(1))).toEqual({
+        cursor,
+        entities: [],
+        expired: false,
+        degraded: true,
+      });
       site.fault = () => undefined;
       expect((await tab.poll()).entities).toEqual(["issue:acme/widgets#1"]);
     },
@@ -208,7 +237,8 @@ describe("faults and cost", () => {
 
   test("a hanging feed delays no dispatch, cannot fill the store, and expires its tabs once marks have gone", async () => {
     const { site, tab } = await siteWithTab();
-    site.fault = ({ path }) => path === "feed" && site.elapsed < 90 * MINUTE && { delayMs: HOUR, status: 503 };
+    site.fault = ({ path }) =>
+      path === "feed" && site.elapsed < 90 * MINUTE && { delayMs: HOUR, status: 503 };
     await site.deliver(comment(1));
     await site.runMinutes(60);
     expect([site.runSeconds, site.blobs.keys("marks/").length]).toEqual([[60], 1]);
@@ -242,21 +272,36 @@ describe("faults and cost", () => {
     });
     expect((await after(comment(1))).entities).toEqual(["pull:acme/widgets#1"]);
     await site.runMinutes(20);
-    expect([site.blobs.keys("marks/"), site.logs("problem"), (await site.get("/health")).code]).toEqual([[], [], 200]);
+    expect([
+      site.blobs.keys("marks/"),
+      site.logs("problem"),
+      (await site.get("/health")).code,
+    ]).toEqual([[], [], 200]);
   });
 });
 
 test("under racing polls, ticks and faults, a poller misses no change unless it is told that it expired", async () => {
-  const FAULTS = [{ status: 503 }, { status: 502, lands: true }, { kills: true }, { delayMs: 4 * SECOND }];
+  const FAULTS = [
+    { status: 503 },
+    { status: 502, lands: true },
+    { kills: true },
+    { delayMs: 4 * SECOND },
+  ];
   const world = fc.record({
     seed: fc.nat(),
     faultShare: fc.constantFrom(0, 0.1, 0.3),
     lagMs: fc.constantFrom(0, MINUTE),
-    intervals: fc.array(fc.constantFrom(20 * SECOND, MINUTE, 22 * MINUTE), { minLength: 2, maxLength: 3 }),
-    changes: fc.array(fc.record({ at: fc.nat(20 * MINUTE), number: fc.integer({ min: 1, max: 8 }) }), {
-      minLength: 10,
-      maxLength: 60,
+    intervals: fc.array(fc.constantFrom(20 * SECOND, MINUTE, 22 * MINUTE), {
+      minLength: 2,
+      maxLength: 3,
     }),
+    changes: fc.array(
+      fc.record({ at: fc.nat(20 * MINUTE), number: fc.integer({ min: 1, max: 8 }) }),
+      {
+        minLength: 10,
+        maxLength: 60,
+      },
+    ),
   });
 
   await fc.assert(
@@ -265,11 +310,14 @@ test("under racing polls, ticks and faults, a poller misses no change unless it 
         const site = new TestSite(FEED);
         const random = randomFrom(seed);
         const tabs = [];
-        for (const intervalMs of intervals) tabs.push({ intervalMs, tab: await site.openTab(), told: [] });
+        for (const intervalMs of intervals)
+          tabs.push({ intervalMs, tab: await site.openTab(), told: [] });
         site.blobs.listingLagMs = lagMs;
         site.fault = () =>
           site.elapsed < 20 * MINUTE &&
-          (random() < faultShare ? FAULTS[Math.floor(random() * FAULTS.length)] : { delayMs: 300 * random() });
+          (random() < faultShare
+            ? FAULTS[Math.floor(random() * FAULTS.length)]
+            : { delayMs: 300 * random() });
 
         const acknowledged = [];
         for (const { at, number } of changes) {
@@ -281,7 +329,10 @@ test("under racing polls, ticks and faults, a poller misses no change unless it 
         for (const { intervalMs, tab, told } of tabs) {
           for (let at = intervalMs; at < 25 * MINUTE; at += intervalMs) {
             site.at(at, async () =>
-              told.push({ ...(await tab.startPoll({ skewMs: Math.round(900 * random()) })), at: site.elapsed }),
+              told.push({
+                ...(await tab.startPoll({ skewMs: Math.round(900 * random()) })),
+                at: site.elapsed,
+              }),
             );
           }
         }
@@ -289,7 +340,10 @@ test("under racing polls, ticks and faults, a poller misses no change unless it 
 
         for (const { intervalMs, told } of tabs) {
           const missed = acknowledged.filter(
-            ({ at, entity }) => !told.some((each) => each.at > at && (each.expired || each.entities?.includes(entity))),
+            ({ at, entity }) =>
+              !told.some(
+                (each) => each.at > at && (each.expired || each.entities?.includes(entity)),
+              ),
           );
           expect(missed).toEqual([]);
           if (intervalMs <= MINUTE) expect(told.filter(({ expired }) => expired)).toEqual([]);

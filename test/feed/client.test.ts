@@ -14,7 +14,11 @@ function openPage(answers = [], { hidden = false, latencyMs = 100 } = {}) {
   replace(globalThis, "window", new EventTarget());
   replace(globalThis, "location", { href: "http://page.localhost/" });
   replace(globalThis, "fetch", async (url, { headers }) => {
-    page.polls.push({ at: clock.now() - START, since: url.searchParams.get("since"), token: headers.authorization });
+    page.polls.push({
+      at: clock.now() - START,
+      since: url.searchParams.get("since"),
+      token: headers.authorization,
+    });
     await sleep(latencyMs);
     const answer = answers.shift();
     return typeof answer === "number"
@@ -25,7 +29,8 @@ function openPage(answers = [], { hidden = false, latencyMs = 100 } = {}) {
     document.hidden = !visible;
     document.dispatchEvent(new Event("visibilitychange"));
   };
-  page.gaps = () => page.polls.slice(1).map(({ at }, index) => (at - page.polls[index].at - latencyMs) / SECOND);
+  page.gaps = () =>
+    page.polls.slice(1).map(({ at }, index) => (at - page.polls[index].at - latencyMs) / SECOND);
   page.stop = watchChanges({
     url: "/changes",
     getToken: () => `token-${++page.tokens}`,
@@ -36,7 +41,11 @@ function openPage(answers = [], { hidden = false, latencyMs = 100 } = {}) {
 }
 
 test("it polls about every 15 s from its cursor, and reports changes and expiry", async () => {
-  const page = openPage([{ cursor: "a" }, { cursor: "b", entities: ["x"] }, { cursor: "c", expired: true }]);
+  const page = openPage([
+    { cursor: "a" },
+    { cursor: "b", entities: ["x"] },
+    { cursor: "c", expired: true },
+  ]);
   await page.pass(5 * MINUTE);
   expect(page.polls.slice(0, 4).map(({ since }) => since)).toEqual([null, "a", "b", "c"]);
   expect([page.told, page.tokens]).toEqual([[["x"], "expired"], 1]);

@@ -36,20 +36,24 @@ describe("the quiet period", () => {
   test("an event during a dispatch earns exactly one more run", async () => {
     const site = new TestSite();
     await site.deliver(suite(7));
-    site.github.onRun = () => site.github.runs.length === 1 && site.deliverAt(site.elapsed, suite(7));
+    site.github.onRun = () =>
+      site.github.runs.length === 1 && site.deliverAt(site.elapsed, suite(7));
     await site.runMinutes(20);
     expect(site.github.refreshed()).toEqual([7, 7]);
   });
 
-  test.each([90, 300, 330])("with a maximum wait of %i s, no event waits more than a tick longer", async (maxWait) => {
-    const site = new TestSite({ DEBOUNCE_MAX_WAIT_SECONDS: String(maxWait) });
-    const seconds = times(300).map((index) => 1 + index * 7);
-    for (const second of seconds) site.deliverAt(second * SECOND, suite(1));
-    await site.runMinutes(40);
-    const waits = seconds.map((second) => site.runSeconds.find((run) => run >= second) - second);
-    expect(Math.max(...waits)).toBeLessThanOrEqual(maxWait + 60);
-    expect(site.github.runs.length).toBeLessThanOrEqual(2100 / maxWait + 1);
-  });
+  test.each([90, 300, 330])(
+    "with a maximum wait of %i s, no event waits more than a tick longer",
+    async (maxWait) => {
+      const site = new TestSite({ DEBOUNCE_MAX_WAIT_SECONDS: String(maxWait) });
+      const seconds = times(300).map((index) => 1 + index * 7);
+      for (const second of seconds) site.deliverAt(second * SECOND, suite(1));
+      await site.runMinutes(40);
+      const waits = seconds.map((second) => site.runSeconds.find((run) => run >= second) - second);
+      expect(Math.max(...waits)).toBeLessThanOrEqual(maxWait + 60);
+      expect(site.github.runs.length).toBeLessThanOrEqual(2100 / maxWait + 1);
+    },
+  );
 
   test("a maximum wait just above the quiet period does not cut a lone event's quiet short", async () => {
     const site = new TestSite({ DEBOUNCE_MAX_WAIT_SECONDS: "46" });
@@ -71,21 +75,28 @@ describe("the quiet period", () => {
 });
 
 describe("forks", () => {
-  test.each([null, "topic", "main"])("17 suites on the branch %s join the pull request", async (branch) => {
-    const site = new TestSite();
-    await site.deliver(push(5, { fork: true }));
-    for (const index of times(17)) site.deliverAt(200 * MINUTE + index * SECOND, suite(5, { fork: true, branch }));
-    await site.runMinutes(205);
-    expect(site.github.refreshed()).toEqual([5, 5]);
-  });
+  test.each([null, "topic", "main"])(
+    "17 suites on the branch %s join the pull request",
+    async (branch) => {
+      const site = new TestSite();
+      await site.deliver(push(5, { fork: true }));
+      for (const index of times(17))
+        site.deliverAt(200 * MINUTE + index * SECOND, suite(5, { fork: true, branch }));
+      await site.runMinutes(205);
+      expect(site.github.refreshed()).toEqual([5, 5]);
+    },
+  );
 
-  test.each([1, 50])("a status that arrives first, at %i s, waits for no second run", async (second) => {
-    const site = new TestSite();
-    site.deliverAt(second * SECOND, status(5));
-    site.deliverAt((second + 12) * SECOND, push(5, { fork: true }));
-    await site.runMinutes(10);
-    expect(site.github.refreshed()).toEqual([5]);
-  });
+  test.each([1, 50])(
+    "a status that arrives first, at %i s, waits for no second run",
+    async (second) => {
+      const site = new TestSite();
+      site.deliverAt(second * SECOND, status(5));
+      site.deliverAt((second + 12) * SECOND, push(5, { fork: true }));
+      await site.runMinutes(10);
+      expect(site.github.refreshed()).toEqual([5]);
+    },
+  );
 
   test("a run that is approved 29 days later still finds its pull request", async () => {
     const site = new TestSite();
@@ -110,14 +121,20 @@ describe("forks", () => {
 
   test("a commit with no known pull request is dispatched by head_sha", async () => {
     const site = new TestSite();
-    await site.deliverAll([push(5, { repo: "acme/other" }), suite(5, { lists: [["stranger/widgets", 9]] }), status(5)]);
+    await site.deliverAll([
+      push(5, { repo: "acme/other" }),
+      suite(5, { lists: [["stranger/widgets", 9]] }),
+      status(5),
+    ]);
     await site.runMinutes(3);
-    expect(site.github.runs.map(({ inputs }) => [inputs.repository, inputs.pr_number, inputs.head_sha]).sort()).toEqual(
-      [
-        ["other", "5", ""],
-        ["widgets", "", shaOf(5)],
-      ],
-    );
+    expect(
+      site.github.runs
+        .map(({ inputs }) => [inputs.repository, inputs.pr_number, inputs.head_sha])
+        .sort(),
+    ).toEqual([
+      ["other", "5", ""],
+      ["widgets", "", shaOf(5)],
+    ]);
   });
 
   test("a suite counts for every pull request of this repository that it lists or heads", async () => {
@@ -141,7 +158,11 @@ describe("forks", () => {
 
 describe("the target", () => {
   test("with no repository or ref, it is the event's own repository and default branch", async () => {
-    const site = new TestSite({ DISPATCH_REPOSITORY: "", DISPATCH_REF: "", ALLOWED_REPOSITORIES: "acme/*" });
+    const site = new TestSite({
+      DISPATCH_REPOSITORY: "",
+      DISPATCH_REF: "",
+      ALLOWED_REPOSITORIES: "acme/*",
+    });
     await site.deliver(comment(1, { defaultBranch: "trunk" }));
     await site.runMinutes(1);
     expect(site.github.runs).toMatchObject([{ repo: "acme/widgets", ref: "trunk" }]);
@@ -159,11 +180,16 @@ describe("the target", () => {
 
   test("DISPATCH_INPUTS chooses the inputs", async () => {
     const site = new TestSite({
-      DISPATCH_INPUTS: '{"pull": "{{full_name}}#{{ pr_number }}", "org": "{{owner}}", "force": true}',
+      DISPATCH_INPUTS:
+        '{"pull": "{{full_name}}#{{ pr_number }}", "org": "{{owner}}", "force": true}',
     });
     await site.deliver(comment(8));
     await site.runMinutes(1);
-    expect(site.github.runs[0].inputs).toEqual({ pull: "acme/widgets#8", org: "acme", force: "true" });
+    expect(site.github.runs[0].inputs).toEqual({
+      pull: "acme/widgets#8",
+      org: "acme",
+      force: "true",
+    });
   });
 });
 
@@ -174,8 +200,12 @@ describe("the rate", () => {
     for (const second of [80, 117]) site.at(second * SECOND, () => site.startTick());
     await site.runMinutes(4);
     const inMinute = (minute) =>
-      site.github.refreshed().filter((_, index) => Math.floor(site.runSeconds[index] / 60) === minute);
-    expect([1, 2, 3].map((minute) => [inMinute(minute).length, Math.max(...inMinute(minute))])).toEqual([
+      site.github
+        .refreshed()
+        .filter((_, index) => Math.floor(site.runSeconds[index] / 60) === minute);
+    expect(
+      [1, 2, 3].map((minute) => [inMinute(minute).length, Math.max(...inMinute(minute))]),
+    ).toEqual([
       [60, 130],
       [60, 70],
       [10, 10],
@@ -207,7 +237,9 @@ test("searching the logs for a key finds the pull request's whole story", async 
   await site.deliver(push(12, { fork: true }), { headers: { "x-github-delivery": 'id"\u0085' } });
   await site.deliver(suite(12, { fork: true }));
   await site.runMinutes(3);
-  expect(site.lines.filter((line) => line.includes("acme/widgets#12")).map((line) => JSON.parse(line))).toMatchObject([
+  expect(
+    site.lines.filter((line) => line.includes("acme/widgets#12")).map((line) => JSON.parse(line)),
+  ).toMatchObject([
     {
       type: "delivery",
       id: 'id"\u0085',

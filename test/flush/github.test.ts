@@ -7,8 +7,13 @@ import { times } from "../support/random.ts";
 import { SETTINGS, TestSite } from "../support/site.ts";
 
 const comments = (count, options?) => times(count).map((index) => comment(index + 1, options));
-const attemptMinutes = (site) => site.sent({ kind: "dispatch" }).map(({ at }) => Math.floor((at - START) / MINUTE));
-const OWN_REPOSITORY = { DISPATCH_REPOSITORY: "", DISPATCH_REF: "", ALLOWED_REPOSITORIES: "acme/*,partner/*" };
+const attemptMinutes = (site) =>
+  site.sent({ kind: "dispatch" }).map(({ at }) => Math.floor((at - START) / MINUTE));
+const OWN_REPOSITORY = {
+  DISPATCH_REPOSITORY: "",
+  DISPATCH_REF: "",
+  ALLOWED_REPOSITORIES: "acme/*,partner/*",
+};
 
 describe("errors", () => {
   test.each([{ status: 422 }, { status: 401 }, { status: 403 }, { status: 502 }, { drops: true }])(
@@ -29,7 +34,9 @@ describe("errors", () => {
     await site.deliver(comment(1));
     await site.runMinutes(1);
     expect(site.github.runs).toHaveLength(1);
-    expect(site.logs("dispatch")).toMatchObject([{ outcome: "unknown", error: expect.stringContaining("500") }]);
+    expect(site.logs("dispatch")).toMatchObject([
+      { outcome: "unknown", error: expect.stringContaining("500") },
+    ]);
     expect((await site.get("/api/pulls/acme/widgets/1")).body.reason).toContain("unknown");
   });
 
@@ -51,7 +58,8 @@ describe("errors", () => {
     await site.runMinutes(1);
     expect(site.github.refreshed()).toEqual([101]);
     await site.deliverAll(comments(20));
-    for (const index of times(10)) site.deliverAt((10 + index) * MINUTE + SECOND, comment(200 + index));
+    for (const index of times(10))
+      site.deliverAt((10 + index) * MINUTE + SECOND, comment(200 + index));
     await site.runMinutes(19);
     expect(site.runSeconds.slice(1).map((second) => Math.floor(second / 60))).toEqual(
       times(10).map((index) => 11 + index),
@@ -64,7 +72,8 @@ describe("errors", () => {
       const site = new TestSite();
       let hiccups = 1;
       site.fault = ({ kind, body }) =>
-        kind === "dispatch" && (body.includes('"999"') ? hiccups-- > 0 && { status: 502 } : { status: 422 });
+        kind === "dispatch" &&
+        (body.includes('"999"') ? hiccups-- > 0 && { status: 502 } : { status: 422 });
       await site.deliverAll(comments(100, { repo: "acme/legacy" }));
       site.deliverAt(20 * MINUTE + SECOND, comment(999, { repo }));
       await site.runMinutes(25);
@@ -90,7 +99,8 @@ describe("errors", () => {
 
   test("a renamed default branch is found after one failure", async () => {
     const site = new TestSite(OWN_REPOSITORY);
-    site.fault = ({ kind, body }) => kind === "dispatch" && JSON.parse(body).ref === "master" && { status: 422 };
+    site.fault = ({ kind, body }) =>
+      kind === "dispatch" && JSON.parse(body).ref === "master" && { status: 422 };
     await site.deliver(comment(1, { defaultBranch: "master" }));
     await site.runMinutes(2);
     expect(site.github.runs).toMatchObject([{ ref: "main" }]);
@@ -99,7 +109,9 @@ describe("errors", () => {
   test.each(["dispatch", "lookup"])("a tick ends in time when every %s hangs", async (hanging) => {
     const site = new TestSite({ ...asApp(), ...OWN_REPOSITORY });
     site.fault = ({ kind }) => kind === hanging && site.elapsed < 3 * MINUTE && { delayMs: HOUR };
-    await site.deliverAll(times(50).map((index) => comment(index + 1, { repo: `acme/repo-${index}` })));
+    await site.deliverAll(
+      times(50).map((index) => comment(index + 1, { repo: `acme/repo-${index}` })),
+    );
     await site.runMinutes(8);
     expect(Math.max(...site.ticks.map(({ ms }) => ms))).toBeLessThan(25 * SECOND);
     expect(site.github.runs).toHaveLength(50);
@@ -128,9 +140,11 @@ describe("an App", () => {
     const site = new TestSite({ ...asApp(), ...OWN_REPOSITORY });
     await site.deliverAll(times(20).map((index) => comment(1, { repo: `acme/repo-${index}` })));
     await site.runMinutes(10);
-    expect([site.github.runs.length, site.github.tokensIssued, site.sent({ kind: "lookup" }).length]).toEqual([
-      20, 1, 2,
-    ]);
+    expect([
+      site.github.runs.length,
+      site.github.tokensIssued,
+      site.sent({ kind: "lookup" }).length,
+    ]).toEqual([20, 1, 2]);
   });
 
   test("that is not installed on one repository still serves its neighbours", async () => {

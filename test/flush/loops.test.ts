@@ -6,7 +6,11 @@ import { comment, push, review, shaOf, status, suite } from "../support/payloads
 import { times } from "../support/random.ts";
 import { TestSite } from "../support/site.ts";
 
-const OWN_REPOSITORY = { DISPATCH_REPOSITORY: "", DISPATCH_REF: "", ALLOWED_REPOSITORIES: "acme/*" };
+const OWN_REPOSITORY = {
+  DISPATCH_REPOSITORY: "",
+  DISPATCH_REF: "",
+  ALLOWED_REPOSITORIES: "acme/*",
+};
 
 /** Each run is followed by the deliveries that it would cause. */
 function echoing(settings, eventsOf) {
@@ -40,12 +44,15 @@ describe("the runs that we start never start more", () => {
     }
   });
 
-  test.each([false, true])("when their commit is a pull request's head (from a fork: %s)", async (fork) => {
-    const site = echoing(OWN_REPOSITORY, ownCi([]));
-    await site.deliver(push(1, { fork, sha: shaOf("tip", "acme/widgets", "main") }));
-    await site.runMinutes(15);
-    expect(site.github.refreshed()).toEqual([1]);
-  });
+  test.each([false, true])(
+    "when their commit is a pull request's head (from a fork: %s)",
+    async (fork) => {
+      const site = echoing(OWN_REPOSITORY, ownCi([]));
+      await site.deliver(push(1, { fork, sha: shaOf("tip", "acme/widgets", "main") }));
+      await site.runMinutes(15);
+      expect(site.github.refreshed()).toEqual([1]);
+    },
+  );
 
   test("when their commit is the head of a fork's pull request, in batches", async () => {
     const site = echoing({ ...OWN_REPOSITORY, DISPATCH_BATCH: "true" }, ownCi([]));
@@ -81,7 +88,10 @@ test("CI for a push to the default branch starts nothing, even when a merged for
   const site = new TestSite();
   await site.deliver(push(1, { fork: true, action: "closed", state: "closed" }));
   await site.runMinutes(2);
-  await site.deliverAll([suite(1, { branch: "main", lists: [] }), suite(2, { branch: "main", lists: [2] })]);
+  await site.deliverAll([
+    suite(1, { branch: "main", lists: [] }),
+    suite(2, { branch: "main", lists: [2] }),
+  ]);
   await site.runMinutes(5);
   expect(site.github.refreshed()).toEqual([1]);
 });
@@ -100,10 +110,16 @@ describe("a bot that answers every run", () => {
     const site = echoing({}, () => [answer(1, { by: "chatty[bot]" })]);
     await site.deliver(push(1));
     await site.runMinutes(180);
-    const gaps = site.runSeconds.slice(1).map((second, index) => Math.round((second - site.runSeconds[index]) / 60));
+    const gaps = site.runSeconds
+      .slice(1)
+      .map((second, index) => Math.round((second - site.runSeconds[index]) / 60));
     expect(gaps).toEqual([2, 2, 2, 2, 2, 4, 8, 16, 30, 30, 30, 30]);
     const advice = expect.stringContaining("add chatty[bot] to IGNORED_SENDERS");
-    expect(site.logs("loop").at(-1)).toMatchObject({ key: "acme/widgets#1", sender: "chatty[bot]", reason: advice });
+    expect(site.logs("loop").at(-1)).toMatchObject({
+      key: "acme/widgets#1",
+      sender: "chatty[bot]",
+      reason: advice,
+    });
     expect((await site.get("/api/status")).body).toMatchObject({
       healthy: true,
       held: [{ reason: advice }],
@@ -113,7 +129,11 @@ describe("a bot that answers every run", () => {
 
   test("is slowed whichever of its events arrives last", async () => {
     const by = "chatty[bot]";
-    const answers = [status(1, { by, context: "a" }), status(1, { by, context: "b" }), comment(1, { by })];
+    const answers = [
+      status(1, { by, context: "a" }),
+      status(1, { by, context: "b" }),
+      comment(1, { by }),
+    ];
     const site = echoing({}, () => [answers[site.github.runs.length % 3]]);
     await site.deliver(push(1));
     await site.runMinutes(120);
@@ -138,7 +158,8 @@ test.each([
   ["occasional comments of a bot", 20, () => comment(1, { by: "reminder[bot]" })],
 ])("%s are no loop", async (_, gapMinutes, eventOf) => {
   const site = new TestSite();
-  for (const index of times(10)) site.deliverAt(index * gapMinutes * MINUTE + SECOND, eventOf(index));
+  for (const index of times(10))
+    site.deliverAt(index * gapMinutes * MINUTE + SECOND, eventOf(index));
   await site.runMinutes(10 * gapMinutes);
   expect(site.logs("dispatch").map(({ why }) => why)).toEqual(Array(10).fill("quiet"));
 });

@@ -6,7 +6,11 @@ import { times } from "../support/random.ts";
 import { TestSite } from "../support/site.ts";
 
 const CHECKS = { DEBOUNCE_WAIT_FOR_CHECKS: "true" };
-const OWN_REPOSITORY = { DISPATCH_REPOSITORY: "", DISPATCH_REF: "", ALLOWED_REPOSITORIES: "acme/*" };
+const OWN_REPOSITORY = {
+  DISPATCH_REPOSITORY: "",
+  DISPATCH_REF: "",
+  ALLOWED_REPOSITORIES: "acme/*",
+};
 
 function entryOf(site, key) {
   const { pending, settled } = site.blobs.json("ledger");
@@ -16,7 +20,8 @@ function entryOf(site, key) {
 test("a tick that has lost its lease does not write over the events of the tick that took it", async () => {
   const site = new TestSite();
   await site.deliver(comment(1));
-  site.fault = ({ kind }) => kind === "dispatch" && site.elapsed < 62 * SECOND && { delayMs: 8 * SECOND };
+  site.fault = ({ kind }) =>
+    kind === "dispatch" && site.elapsed < 62 * SECOND && { delayMs: 8 * SECOND };
   site.github.onRun = (run) => Object.assign(run, { startsAt: Date.now() });
   await site.pass(MINUTE - site.elapsed);
   site.startTick();
@@ -44,10 +49,16 @@ test("lastEventAt rises with an event that is stamped earlier, and lastDispatchA
   const site = new TestSite();
   await site.deliver(comment(1));
   await site.runMinutes(1);
-  expect(entryOf(site, "acme/widgets#1")).toMatchObject({ lastEventAt: START, lastDispatchAt: START });
+  expect(entryOf(site, "acme/widgets#1")).toMatchObject({
+    lastEventAt: START,
+    lastDispatchAt: START,
+  });
   await site.deliver(comment(1), { skewMs: -5 * MINUTE });
   await site.runMinutes(1);
-  expect(entryOf(site, "acme/widgets#1")).toMatchObject({ lastEventAt: START + 1, lastDispatchAt: START + 1 });
+  expect(entryOf(site, "acme/widgets#1")).toMatchObject({
+    lastEventAt: START + 1,
+    lastDispatchAt: START + 1,
+  });
   expect(site.github.refreshed()).toEqual([1, 1]);
 });
 
@@ -67,12 +78,15 @@ test("a flush that fails backs off like any other dispatch", async () => {
   await site.deliver(comment(1));
   await site.post("/api/flush");
   await site.runMinutes(10);
-  expect(site.sent({ kind: "dispatch" }).map(({ at }) => Math.floor((at - START) / MINUTE))).toEqual([0, 1, 3, 7]);
+  expect(
+    site.sent({ kind: "dispatch" }).map(({ at }) => Math.floor((at - START) / MINUTE)),
+  ).toEqual([0, 1, 3, 7]);
 });
 
 test("dispatches that a tick did not use are left for the rest of the minute", async () => {
   const site = new TestSite({ ...CHECKS, DISPATCH_MAX_PER_MINUTE: "3" });
-  for (const index of times(3)) site.github.suites.set(shaOf(index + 1), [{ endsAt: START + HOUR }]);
+  for (const index of times(3))
+    site.github.suites.set(shaOf(index + 1), [{ endsAt: START + HOUR }]);
   await site.deliverAll(times(3).map((index) => suite(index + 1)));
   await site.runMinutes(1);
   await site.deliver(comment(9));

@@ -83,7 +83,8 @@ describe("waiting for checks", () => {
     const site = new TestSite({ ...CHECKS, IGNORED_SENDERS: "retrier" });
     site.github.suites.set(shaOf(1), [{ endsAt: START + 3 * MINUTE }]);
     await site.deliver(suite(1));
-    for (const minute of [3, 6]) site.deliverAt(minute * MINUTE + SECOND, suite(1, { by: "retrier" }));
+    for (const minute of [3, 6])
+      site.deliverAt(minute * MINUTE + SECOND, suite(1, { by: "retrier" }));
     await site.runMinutes(10);
     expect(runMinutes(site)).toEqual([4]);
   });
@@ -112,13 +113,34 @@ describe("waiting for checks", () => {
   );
 
   describe("CI of a commit", () => {
-    const pushed = (name, second) => push(1, { sha: shaOf(name), updatedAt: START + second * SECOND });
+    const pushed = (name, second) =>
+      push(1, { sha: shaOf(name), updatedAt: START + second * SECOND });
     test.each([
       ["that is no longer the head is ignored", [pushed("a", 1), pushed("b", 2)], "a", 0],
-      ["stays ignored when the old push is delivered late", [pushed("b", 2), pushed("a", 1)], "a", 0],
-      ["that is the head counts, though the old push is delivered late", [pushed("b", 2), pushed("a", 1)], "b", 1],
-      ["counts after a force-push back to it", [pushed("a", 1), pushed("b", 2), pushed("a", 3)], "a", 1],
-      ["counts after a force-push back, in reverse order", [pushed("a", 3), pushed("b", 2), pushed("a", 1)], "a", 1],
+      [
+        "stays ignored when the old push is delivered late",
+        [pushed("b", 2), pushed("a", 1)],
+        "a",
+        0,
+      ],
+      [
+        "that is the head counts, though the old push is delivered late",
+        [pushed("b", 2), pushed("a", 1)],
+        "b",
+        1,
+      ],
+      [
+        "counts after a force-push back to it",
+        [pushed("a", 1), pushed("b", 2), pushed("a", 3)],
+        "a",
+        1,
+      ],
+      [
+        "counts after a force-push back, in reverse order",
+        [pushed("a", 3), pushed("b", 2), pushed("a", 1)],
+        "a",
+        1,
+      ],
       ["counts when two pushes share a second", [pushed("a", 1), pushed("b", 1)], "a", 1],
       ["counts before its push is delivered", [pushed("a", 1)], "b", 1],
     ])("%s", async (_, pushes, commit, runs) => {
@@ -168,9 +190,13 @@ describe("back-pressure", () => {
   test("notices within 5 minutes that one run of many has started, whatever one failed look-up said", async () => {
     const site = new TestSite();
     site.github.runnersStalledUntil = NEVER;
-    const events = times(55).map((index) => comment(index + 1, { repo: `acme/repo-${Math.max(index, 39)}` }));
-    for (const minute of [0, 1]) for (const event of events) site.deliverAt(minute * MINUTE + SECOND, event);
-    site.fault = ({ kind }) => kind === "lookup" && site.sent({ kind }).length === 0 && { status: 500 };
+    const events = times(55).map((index) =>
+      comment(index + 1, { repo: `acme/repo-${Math.max(index, 39)}` }),
+    );
+    for (const minute of [0, 1])
+      for (const event of events) site.deliverAt(minute * MINUTE + SECOND, event);
+    site.fault = ({ kind }) =>
+      kind === "lookup" && site.sent({ kind }).length === 0 && { status: 500 };
     await site.runMinutes(3);
     expect(site.github.runs).toHaveLength(55 + 1);
     site.github.runs[site.github.refreshed().indexOf(40)].startsAt = Date.now();
@@ -194,9 +220,13 @@ describe("back-pressure", () => {
 describe("batching", () => {
   test("refreshes 500 pull requests with two runs, in two minutes", async () => {
     const site = new TestSite(BATCH);
-    await site.deliverAll(times(500).map((index) => suite(index + 1, { repo: `acme/repo-${index % 7}` })));
+    await site.deliverAll(
+      times(500).map((index) => suite(index + 1, { repo: `acme/repo-${index % 7}` })),
+    );
     await site.runMinutes(5);
-    expect(site.github.runs.map(({ inputs, targets }) => [Object.keys(inputs), targets.length])).toEqual([
+    expect(
+      site.github.runs.map(({ inputs, targets }) => [Object.keys(inputs), targets.length]),
+    ).toEqual([
       [["targets"], 256],
       [["targets"], 244],
     ]);
@@ -216,9 +246,11 @@ describe("batching", () => {
     });
     await site.deliverAll(times(200).map((index) => comment(index + 1)));
     await site.runMinutes(4);
-    expect([site.github.runs.length, site.sent({ kind: "dispatch" }).length, site.github.refreshed().length]).toEqual([
-      3, 3, 200,
-    ]);
+    expect([
+      site.github.runs.length,
+      site.sent({ kind: "dispatch" }).length,
+      site.github.refreshed().length,
+    ]).toEqual([3, 3, 200]);
   });
 
   test("lets one batch wait for a runner, even when flushed", async () => {
@@ -231,9 +263,16 @@ describe("batching", () => {
   });
 
   test("gives each target its own batch, and retries a failed one whole", async () => {
-    const site = new TestSite({ ...BATCH, DISPATCH_REPOSITORY: "", ALLOWED_REPOSITORIES: "acme/*" });
-    site.fault = ({ path }) => path.startsWith("/repos/acme/a/") && site.elapsed < 90 * SECOND && { status: 500 };
-    await site.deliverAll(["a", "a", "b"].map((name, index) => comment(index + 1, { repo: `acme/${name}` })));
+    const site = new TestSite({
+      ...BATCH,
+      DISPATCH_REPOSITORY: "",
+      ALLOWED_REPOSITORIES: "acme/*",
+    });
+    site.fault = ({ path }) =>
+      path.startsWith("/repos/acme/a/") && site.elapsed < 90 * SECOND && { status: 500 };
+    await site.deliverAll(
+      ["a", "a", "b"].map((name, index) => comment(index + 1, { repo: `acme/${name}` })),
+    );
     await site.runMinutes(3);
     expect(site.github.runs.map(({ repo, targets }) => [repo, targets.length])).toEqual([
       ["acme/b", 1],

@@ -38,7 +38,8 @@ describe("unreliable ticks", () => {
   test("one whose clock is a day fast, and that dies holding its lease, stops no other", async () => {
     const site = new TestSite();
     await site.deliver(comment(1));
-    site.fault = ({ kind }) => kind === "dispatch" && site.elapsed < 90 * SECOND && { kills: true, status: 500 };
+    site.fault = ({ kind }) =>
+      kind === "dispatch" && site.elapsed < 90 * SECOND && { kills: true, status: 500 };
     await site.runMinutes(2, (minute) => [{ skewMs: minute === 1 ? DAY : 0 }]);
     expect(site.github.refreshed()).toEqual([1]);
   });
@@ -173,39 +174,49 @@ test("every recorded delivery is followed by a dispatch, under any interleaving 
 
   await fc.assert(
     fc
-      .asyncProperty(world, async ({ seed, faultShare, skewMs, lagMs, firstTickMinute, settings, deliveries }) => {
-        const site = new TestSite(settings);
-        const random = randomFrom(seed);
-        const pick = (options) => options[Math.floor(random() * options.length)];
-        const skewed = () => ({ skewMs: Math.round((2 * random() - 1) * skewMs) });
-        site.blobs.listingLagMs = lagMs;
-        site.github.suites.set(shaOf(1), [{ endsAt: Number.POSITIVE_INFINITY }]);
-        site.fault = () =>
-          site.elapsed < STORM_MINUTES * MINUTE && (random() < faultShare ? pick(FAULTS) : { delayMs: 200 * random() });
+      .asyncProperty(
+        world,
+        async ({ seed, faultShare, skewMs, lagMs, firstTickMinute, settings, deliveries }) => {
+          const site = new TestSite(settings);
+          const random = randomFrom(seed);
+          const pick = (options) => options[Math.floor(random() * options.length)];
+          const skewed = () => ({ skewMs: Math.round((2 * random() - 1) * skewMs) });
+          site.blobs.listingLagMs = lagMs;
+          site.github.suites.set(shaOf(1), [{ endsAt: Number.POSITIVE_INFINITY }]);
+          site.fault = () =>
+            site.elapsed < STORM_MINUTES * MINUTE &&
+            (random() < faultShare ? pick(FAULTS) : { delayMs: 200 * random() });
 
-        const recorded = [];
-        for (const { at, pr, make, fork } of deliveries) {
-          site.at(at, async () => {
-            const { status } = await (await site.startDelivery(make(pr, { fork }), skewed())).json();
-            if (status === "recorded") recorded.push({ at: START + at, pr });
-          });
-          if (random() < 0.1)
-            site.at(at, () => site.request(`/api/${pick(["pause", "resume", "flush"])}`, { method: "POST" }));
-        }
-        await site.runMinutes(STORM_MINUTES + 1, (minute) =>
-          times(minute < firstTickMinute ? 0 : pick([0, 1, 1, 2])).map(skewed),
-        );
-        await site.post("/api/resume");
-        await site.runMinutes(50);
+          const recorded = [];
+          for (const { at, pr, make, fork } of deliveries) {
+            site.at(at, async () => {
+              const { status } = await (
+                await site.startDelivery(make(pr, { fork }), skewed())
+              ).json();
+              if (status === "recorded") recorded.push({ at: START + at, pr });
+            });
+            if (random() < 0.1)
+              site.at(at, () =>
+                site.request(`/api/${pick(["pause", "resume", "flush"])}`, { method: "POST" }),
+              );
+          }
+          await site.runMinutes(STORM_MINUTES + 1, (minute) =>
+            times(minute < firstTickMinute ? 0 : pick([0, 1, 1, 2])).map(skewed),
+          );
+          await site.post("/api/resume");
+          await site.runMinutes(50);
 
-        const covers = (pr) => (target) => target.pr_number === String(pr) || target.head_sha === shaOf(pr);
-        const lost = recorded.filter(
-          ({ at, pr }) => !site.github.runs.some((run) => run.at >= at && run.targets.some(covers(pr))),
-        );
-        expect(lost).toEqual([]);
-        expect(recorded.length).toBeGreaterThan(deliveries.length / 2);
-        expect([site.blobs.keys("marks/"), site.blobs.json("ledger").pending]).toEqual([[], []]);
-      })
+          const covers = (pr) => (target) =>
+            target.pr_number === String(pr) || target.head_sha === shaOf(pr);
+          const lost = recorded.filter(
+            ({ at, pr }) =>
+              !site.github.runs.some((run) => run.at >= at && run.targets.some(covers(pr))),
+          );
+          expect(lost).toEqual([]);
+          expect(recorded.length).toBeGreaterThan(deliveries.length / 2);
+          expect([site.blobs.keys("marks/"), site.blobs.json("ledger").pending]).toEqual([[], []]);
+        },
+      )
       .afterEach(cleanUp),
     { numRuns: Number(process.env.RUNS ?? 40), endOnFailure: true },
   );

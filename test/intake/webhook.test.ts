@@ -11,7 +11,10 @@ describe("verifying", () => {
   test("a signed delivery is recorded with one store request and no call to GitHub", async () => {
     const site = new TestSite();
     const { code, body } = await site.deliver(comment(12, { repo: "Acme/Widgets" }));
-    expect({ code, body }).toEqual({ code: 202, body: { status: "recorded", keys: ["acme/widgets#12"] } });
+    expect({ code, body }).toEqual({
+      code: 202,
+      body: { status: "recorded", keys: ["acme/widgets#12"] },
+    });
     expect(site.requests.map(({ kind }) => kind)).toEqual(["write"]);
   });
 
@@ -33,7 +36,10 @@ describe("verifying", () => {
     const headers = { "x-hub-signature-256": sign(bytes) };
     const cut = bytes.indexOf("🎉") + 2;
     const send = () =>
-      site.deliver(comment(1), { body: streamOf([bytes.subarray(0, cut), bytes.subarray(cut)]), headers });
+      site.deliver(comment(1), {
+        body: streamOf([bytes.subarray(0, cut), bytes.subarray(cut)]),
+        headers,
+      });
     expect((await send()).code).toBe(202);
     bytes[cut] ^= 1;
     expect((await send()).code).toBe(401);
@@ -41,20 +47,28 @@ describe("verifying", () => {
 
   test("the signature covers a byte-order mark too", async () => {
     const site = new TestSite();
-    expect((await site.deliver(comment(1), { body: `\ufeff${JSON.stringify(comment(1).payload)}` })).body.status).toBe(
-      "recorded",
-    );
+    expect(
+      (await site.deliver(comment(1), { body: `\ufeff${JSON.stringify(comment(1).payload)}` })).body
+        .status,
+    ).toBe("recorded");
   });
 
   test("during a rotation both secrets are accepted", async () => {
-    const site = new TestSite({ GITHUB_WEBHOOK_SECRET: "new\n", GITHUB_WEBHOOK_SECRET_PREVIOUS: "old" });
+    const site = new TestSite({
+      GITHUB_WEBHOOK_SECRET: "new\n",
+      GITHUB_WEBHOOK_SECRET_PREVIOUS: "old",
+    });
     const codes = [];
-    for (const secret of ["new", "old", "older"]) codes.push((await site.deliver(comment(1), { secret })).code);
+    for (const secret of ["new", "old", "older"])
+      codes.push((await site.deliver(comment(1), { secret })).code);
     expect(codes).toEqual([202, 202, 401]);
   });
 
   test("with no secret everything is refused, and the answer names the variable", async () => {
-    const site = new TestSite({ GITHUB_WEBHOOK_SECRET: " ", GITHUB_WEBHOOK_SECRET_PREVIOUS: "old" });
+    const site = new TestSite({
+      GITHUB_WEBHOOK_SECRET: " ",
+      GITHUB_WEBHOOK_SECRET_PREVIOUS: "old",
+    });
     for (const secret of ["", "old", "undefined"]) {
       expect(await site.deliver(comment(1), { secret })).toMatchObject({
         code: 503,
@@ -69,15 +83,22 @@ describe("the body", () => {
   test("may be form-encoded", async () => {
     const site = new TestSite();
     const body = String(
-      new URLSearchParams({ payload: JSON.stringify(comment(3, { body: "a+b & 100% 🚀" }).payload) }),
+      new URLSearchParams({
+        payload: JSON.stringify(comment(3, { body: "a+b & 100% 🚀" }).payload),
+      }),
     );
     const headers = { "content-type": "Application/X-WWW-Form-Urlencoded; charset=utf-8" };
-    expect((await site.deliver(comment(3), { body, headers })).body.keys).toEqual(["acme/widgets#3"]);
+    expect((await site.deliver(comment(3), { body, headers })).body.keys).toEqual([
+      "acme/widgets#3",
+    ]);
     expect((await site.deliver(comment(3), { body: "other=1", headers })).code).toBe(400);
   });
 
   test.each(
-    ["{", "null", "[]", '"text"', `{"a":${"[".repeat(1e6)}${"]".repeat(1e6)}}`].map((body) => [body.slice(0, 9), body]),
+    ["{", "null", "[]", '"text"', `{"a":${"[".repeat(1e6)}${"]".repeat(1e6)}}`].map((body) => [
+      body.slice(0, 9),
+      body,
+    ]),
   )("%s is answered 400", async (_, body) =>
     expect((await new TestSite().deliver(comment(1), { body })).code).toBe(400),
   );
@@ -85,22 +106,37 @@ describe("the body", () => {
   test("past 5 MB is answered 413, without reading to its end", async () => {
     const site = new TestSite();
     let chunks = 0;
-    const body = new ReadableStream({ pull: (stream) => stream.enqueue(new Uint8Array(++chunks && 1e6)) });
-    expect((await site.deliver(comment(1), { body, headers: { "x-hub-signature-256": "sha256=0" } })).code).toBe(413);
+    const body = new ReadableStream({
+      pull: (stream) => stream.enqueue(new Uint8Array(++chunks && 1e6)),
+    });
+    expect(
+      (await site.deliver(comment(1), { body, headers: { "x-hub-signature-256": "sha256=0" } }))
+        .code,
+    ).toBe(413);
     expect(chunks).toBeLessThan(10);
-    expect((await site.deliver(comment(1), { headers: { "content-length": "5000001" } })).code).toBe(413);
+    expect(
+      (await site.deliver(comment(1), { headers: { "content-length": "5000001" } })).code,
+    ).toBe(413);
     expect((await site.deliver(comment(1, { body: "x".repeat(4e6) }))).code).toBe(202);
   });
 
   test("any other method is answered 405", async () => {
     const site = new TestSite();
-    const response = await site.wait(site.call("github-webhook", new Request("http://site.localhost")));
+    const response = await site.wait(
+      site.call("github-webhook", new Request("http://site.localhost")),
+    );
     expect([response.status, response.headers.get("allow")]).toEqual([405, "POST"]);
   });
 
   test("no value in any field crashes the webhook, or the tick and feed that follow", async () => {
     const site = new TestSite(FEED);
-    const samples = [push(1), review(1), comment(1, { appId: 1 }), suite(1), status(1, { branches: ["topic"] })];
+    const samples = [
+      push(1),
+      review(1),
+      comment(1, { appId: 1 }),
+      suite(1),
+      status(1, { branches: ["topic"] }),
+    ];
     const pathsOf = (value) =>
       Object.entries(value && typeof value === "object" ? value : {}).flatMap(([key, child]) => [
         [key],
@@ -111,13 +147,18 @@ describe("the body", () => {
       fc.jsonValue({ maxDepth: 2 }),
     );
     await fc.assert(
-      fc.asyncProperty(fc.constantFrom(...samples), fc.nat(), odd, async (sample, choice, value) => {
-        const payload = structuredClone(sample.payload);
-        const paths = pathsOf(payload);
-        const path = paths[choice % paths.length];
-        path.slice(0, -1).reduce((parent, key) => parent[key], payload)[path.at(-1)] = value;
-        expect((await site.deliver({ ...sample, payload })).code).toBe(202);
-      }),
+      fc.asyncProperty(
+        fc.constantFrom(...samples),
+        fc.nat(),
+        odd,
+        async (sample, choice, value) => {
+          const payload = structuredClone(sample.payload);
+          const paths = pathsOf(payload);
+          const path = paths[choice % paths.length];
+          path.slice(0, -1).reduce((parent, key) => parent[key], payload)[path.at(-1)] = value;
+          expect((await site.deliver({ ...sample, payload })).code).toBe(202);
+        },
+      ),
       { numRuns: 600 },
     );
     await site.runMinutes(25);
@@ -137,7 +178,12 @@ describe("filtering", () => {
     const site = new TestSite();
     await site.deliver(delivery);
     await site.runMinutes(2);
-    const inputs = { repository: "widgets", pr_number: "5", head_sha: "", trigger_event: delivery.name };
+    const inputs = {
+      repository: "widgets",
+      pr_number: "5",
+      head_sha: "",
+      trigger_event: delivery.name,
+    };
     expect(site.github.runs).toMatchObject([{ repo: "acme/automation", ref: "main", inputs }]);
   });
 
@@ -158,9 +204,15 @@ describe("filtering", () => {
     ["dispatching App", comment(1, { appId: 42, by: "our-app[bot]", action: "edited" })],
     ["dispatching App", suite(1, { appId: 42 })],
   ])("is ignored at no cost, with the reason: %s", async (reason, delivery) => {
-    const site = new TestSite({ IGNORED_SENDERS: " noisy[bot] ,\r\n@SOMEONE,", GITHUB_APP_ID: "42" });
+    const site = new TestSite({
+      IGNORED_SENDERS: " noisy[bot] ,\r\n@SOMEONE,",
+      GITHUB_APP_ID: "42",
+    });
     const { code, body } = await site.deliver(delivery);
-    expect({ code, body }).toEqual({ code: 202, body: { status: "ignored", reason: expect.stringContaining(reason) } });
+    expect({ code, body }).toEqual({
+      code: 202,
+      body: { status: "ignored", reason: expect.stringContaining(reason) },
+    });
     expect(site.requests).toEqual([]);
   });
 
@@ -176,7 +228,9 @@ describe("filtering", () => {
       status(1, { branches: [["gh-readonly-queue/main/x", shaOf("merge")]] }),
     ],
   ])("%s counts", async (_, delivery) => {
-    expect((await new TestSite({ GITHUB_APP_ID: "42" }).deliver(delivery)).body.status).toBe("recorded");
+    expect((await new TestSite({ GITHUB_APP_ID: "42" }).deliver(delivery)).body.status).toBe(
+      "recorded",
+    );
   });
 
   test("ALLOWED_REPOSITORIES takes owners and names in any case", async () => {
@@ -187,37 +241,48 @@ describe("filtering", () => {
     expect(outcomes).toEqual(["recorded", "recorded", "ignored"]);
   });
 
-  test.each(["deploy-preview", "branch-deploy"])("a %s leaves the live store alone", async (context) => {
-    const site = new TestSite(FEED);
-    expect((await site.deliver(comment(1), { context })).code).toBe(503);
-    await site.wait(site.startTick({ context }));
-    await site.post("/api/pause", { context });
-    await site.get("/changes", { context });
-    expect(site.requests).toEqual([]);
-  });
+  test.each(["deploy-preview", "branch-deploy"])(
+    "a %s leaves the live store alone",
+    async (context) => {
+      const site = new TestSite(FEED);
+      expect((await site.deliver(comment(1), { context })).code).toBe(503);
+      await site.wait(site.startTick({ context }));
+      await site.post("/api/pause", { context });
+      await site.get("/changes", { context });
+      expect(site.requests).toEqual([]);
+    },
+  );
 });
 
 describe("a failing store", () => {
-  test.each([{ status: 503 }, { status: 401 }, { status: 429 }, { status: 412 }, { drops: true }, { delayMs: MINUTE }])(
-    "%j is answered 5xx within 9 s",
+  test.each([
+    { status: 503 },
+    { status: 401 },
+    { status: 429 },
+    { status: 412 },
+    { drops: true },
+    { delayMs: MINUTE },
+  ])("%j is answered 5xx within 9 s", async (fault) => {
+    const site = new TestSite();
+    site.fault = () => fault;
+    const { code, ms } = await site.deliver(comment(1));
+    expect(code).toBe(503);
+    expect(ms).toBeLessThan(9 * SECOND);
+  });
+
+  test.each([{ status: 503 }, { drops: true }, { delayMs: MINUTE }])(
+    "%j for 3 s is outlasted",
     async (fault) => {
       const site = new TestSite();
-      site.fault = () => fault;
-      const { code, ms } = await site.deliver(comment(1));
-      expect(code).toBe(503);
-      expect(ms).toBeLessThan(9 * SECOND);
+      site.fault = () => site.elapsed < 2.4 * SECOND && fault;
+      expect((await site.deliver(comment(1))).code).toBe(202);
     },
   );
 
-  test.each([{ status: 503 }, { drops: true }, { delayMs: MINUTE }])("%j for 3 s is outlasted", async (fault) => {
-    const site = new TestSite();
-    site.fault = () => site.elapsed < 2.4 * SECOND && fault;
-    expect((await site.deliver(comment(1))).code).toBe(202);
-  });
-
   test("a slow store, with GitHub down, still gets its answer in time", async () => {
     const site = new TestSite();
-    site.fault = ({ service }) => (service === "github" ? { drops: true } : { delayMs: 4 * SECOND });
+    site.fault = ({ service }) =>
+      service === "github" ? { drops: true } : { delayMs: 4 * SECOND };
     const { code, ms } = await site.deliver(comment(1));
     expect([code, ms < 9 * SECOND]).toEqual([202, true]);
   });
@@ -237,7 +302,9 @@ describe("a failing store", () => {
 test("500 simultaneous deliveries each take one write's time", async () => {
   const site = new TestSite();
   const answers = await site.deliverAll(times(500).map((index) => suite(1 + (index % 50))));
-  expect(new Set(answers.map(({ status, ms }) => `${status} in ${ms} ms`))).toEqual(new Set(["202 in 60 ms"]));
+  expect(new Set(answers.map(({ status, ms }) => `${status} in ${ms} ms`))).toEqual(
+    new Set(["202 in 60 ms"]),
+  );
   expect(site.requests).toHaveLength(500);
 });
 

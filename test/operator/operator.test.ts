@@ -5,7 +5,10 @@ import { comment, push, shaOf, suite } from "../support/payloads.ts";
 import { times } from "../support/random.ts";
 import { ADMIN_TOKEN, FEED, TestSite } from "../support/site.ts";
 
-const basic = (password) => ({ token: "", headers: { authorization: `Basic ${btoa(`anyone:${password}`)}` } });
+const basic = (password) => ({
+  token: "",
+  headers: { authorization: `Basic ${btoa(`anyone:${password}`)}` },
+});
 const refuseDispatches = (site, fault = { status: 422, message: "No ref found for: main" }) => {
   site.fault = ({ kind }) => kind === "dispatch" && fault;
 };
@@ -16,25 +19,48 @@ describe("health", () => {
     await site.deliver(comment(1));
     await site.runMinutes(30);
     await site.pass(9 * MINUTE);
-    expect(await site.get("/health", { token: "" })).toMatchObject({ code: 200, body: { status: "ok" } });
+    expect(await site.get("/health", { token: "" })).toMatchObject({
+      code: 200,
+      body: { status: "ok" },
+    });
   });
 
   test.each([
     ["No tick has completed for 11 min", (site) => site.pass(10.5 * MINUTE)],
-    ["Dispatches keep failing, for 1 pull request", (site) => refuseDispatches(site) ?? site.runMinutes(12)],
+    [
+      "Dispatches keep failing, for 1 pull request",
+      (site) => refuseDispatches(site) ?? site.runMinutes(12),
+    ],
     [
       "over 30 min late",
-      (site) => refuseDispatches(site, { status: 429, headers: { "retry-after": "3600" } }) ?? site.runMinutes(35),
+      (site) =>
+        refuseDispatches(site, { status: 429, headers: { "retry-after": "3600" } }) ??
+        site.runMinutes(35),
     ],
-    ["DISPATCH_REPOSITORY is missing or wrong", (site) => site.redeploy({ DISPATCH_REPOSITORY: "acme widgets" })],
-    ["ALLOWED_REPOSITORIES is missing or wrong", (site) => site.redeploy({ ALLOWED_REPOSITORIES: "acme" })],
-    ["GITHUB_WEBHOOK_SECRET is missing or wrong", (site) => site.redeploy({ GITHUB_WEBHOOK_SECRET: "" })],
+    [
+      "DISPATCH_REPOSITORY is missing or wrong",
+      (site) => site.redeploy({ DISPATCH_REPOSITORY: "acme widgets" }),
+    ],
+    [
+      "ALLOWED_REPOSITORIES is missing or wrong",
+      (site) => site.redeploy({ ALLOWED_REPOSITORIES: "acme" }),
+    ],
+    [
+      "GITHUB_WEBHOOK_SECRET is missing or wrong",
+      (site) => site.redeploy({ GITHUB_WEBHOOK_SECRET: "" }),
+    ],
     ["A stored document cannot be read", (site) => site.blobs.put("ledger", "{}")],
     ["A stored document cannot be read", (site) => site.blobs.put("feed", "{}")],
-    ["The store does not answer", (site) => Object.assign(site, { fault: () => ({ status: 503 }) })],
+    [
+      "The store does not answer",
+      (site) => Object.assign(site, { fault: () => ({ status: 503 }) }),
+    ],
     [
       "No tick has completed",
-      (site) => Object.assign(site, { fault: ({ kind }) => kind === "list" && { status: 503 } }).runMinutes(11),
+      (site) =>
+        Object.assign(site, { fault: ({ kind }) => kind === "list" && { status: 503 } }).runMinutes(
+          11,
+        ),
     ],
   ])("is 503 with: %s", async (reason, spoil) => {
     const site = new TestSite(FEED);
@@ -107,7 +133,13 @@ describe("status", () => {
     await site.deliver(comment(4));
     expect((await site.get("/api/status")).body).toMatchObject({
       counts: { pending: 1, held: 2, failing: 1 },
-      pending: [{ key: "acme/widgets#4", reason: "Waiting for 45 s of quiet.", dueAt: "2027-03-01T12:03:15.000Z" }],
+      pending: [
+        {
+          key: "acme/widgets#4",
+          reason: "Waiting for 45 s of quiet.",
+          dueAt: "2027-03-01T12:03:15.000Z",
+        },
+      ],
       held: [
         { key: "acme/widgets#2", waitsFor: "hold", dueAt: "2027-03-01T12:31:00.000Z" },
         { key: "acme/widgets#1", waitsFor: "runner" },
@@ -120,7 +152,9 @@ describe("status", () => {
           dueAt: "2027-03-01T12:03:55.000Z",
         },
       ],
-      recent: [{ key: "acme/widgets#1", run: "http://github.localhost/acme/automation/actions/runs/1" }],
+      recent: [
+        { key: "acme/widgets#1", run: "http://github.localhost/acme/automation/actions/runs/1" },
+      ],
       lastTick: { at: "2027-03-01T12:02:00.000Z", failed: 1 },
     });
   });
@@ -148,7 +182,8 @@ describe("status", () => {
 });
 
 describe("a pull request's story", () => {
-  const storyOf = async (site, path = "Acme/Widgets/1") => (await site.get(`/api/pulls/${path}`)).body;
+  const storyOf = async (site, path = "Acme/Widgets/1") =>
+    (await site.get(`/api/pulls/${path}`)).body;
 
   test("includes a fork's events that no tick has seen, and writes nothing", async () => {
     const site = new TestSite();
@@ -187,13 +222,17 @@ describe("a pull request's story", () => {
       conclusion: "startup_failure",
     });
     expect(story.reason).toContain("startup_failure");
-    expect(JSON.stringify([story, (await site.get("/api/status")).body])).not.toMatch(/done|succe/i);
+    expect(JSON.stringify([story, (await site.get("/api/status")).body])).not.toMatch(
+      /done|succe/i,
+    );
   });
 
   test("says where to look when nothing was recorded", async () => {
     const site = new TestSite();
     expect((await storyOf(site)).reason).toContain("Search the webhook's log");
-    expect((await storyOf(site, "stranger/widgets/1")).reason).toContain("not in ALLOWED_REPOSITORIES");
+    expect((await storyOf(site, "stranger/widgets/1")).reason).toContain(
+      "not in ALLOWED_REPOSITORIES",
+    );
     expect((await site.get("/api/pulls/acme/widgets/twelve")).code).toBe(400);
   });
 });
@@ -267,14 +306,17 @@ describe("controls", () => {
       ["pause/acme/other", step],
       ["flush", step],
     ]),
-  )("%s at %i00 ms into a tick is kept, and makes the tick forget nothing", async (action, step) => {
-    const site = new TestSite();
-    await site.deliverAll([comment(1), comment(2)]);
-    site.at(MINUTE + step * 100 - 50, () => site.request(`/api/${action}`, { method: "POST" }));
-    await site.runMinutes(4);
-    expect(site.github.refreshed()).toEqual([1, 2]);
-    expect(site.blobs.json("ledger").paused).toEqual(action === "flush" ? [] : ["acme/other"]);
-  });
+  )(
+    "%s at %i00 ms into a tick is kept, and makes the tick forget nothing",
+    async (action, step) => {
+      const site = new TestSite();
+      await site.deliverAll([comment(1), comment(2)]);
+      site.at(MINUTE + step * 100 - 50, () => site.request(`/api/${action}`, { method: "POST" }));
+      await site.runMinutes(4);
+      expect(site.github.refreshed()).toEqual([1, 2]);
+      expect(site.blobs.json("ledger").paused).toEqual(action === "flush" ? [] : ["acme/other"]);
+    },
+  );
 });
 
 test.each([

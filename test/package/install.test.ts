@@ -10,7 +10,12 @@ import { FEED, TestSite } from "../support/site.ts";
 
 // Under NODE_ENV=production npm would leave out what a git install needs to build.
 const sh = (command, cwd) =>
-  execSync(command, { cwd, encoding: "utf8", stdio: "pipe", env: { ...process.env, NODE_ENV: "" } });
+  execSync(command, {
+    cwd,
+    encoding: "utf8",
+    stdio: "pipe",
+    env: { ...process.env, NODE_ENV: "" },
+  });
 
 /** Bundles a site with Netlify's bundler, checks the manifest, and runs the bundles through to a dispatch. */
 async function expectDeployable(root) {
@@ -21,22 +26,27 @@ async function expectDeployable(root) {
     changes: { routes: [{ pattern: "/changes" }] },
     operator: { routes: [{ pattern: "/" }, { pattern: "/health" }, { pattern: "/api/*" }] },
   });
-  const webhookFiles = readdirSync(resolve(dirname(entryOf("github-webhook")), "../.."), { recursive: true });
+  const webhookFiles = readdirSync(resolve(dirname(entryOf("github-webhook")), "../.."), {
+    recursive: true,
+  });
   expect(
-    webhookFiles.filter((file) => /node_modules\/(hono|commander|jose|@octokit\/(rest|core|auth-app))\b/.test(file)),
+    webhookFiles.filter((file) =>
+      /node_modules\/(hono|commander|jose|@octokit\/(rest|core|auth-app))\b/.test(file),
+    ),
   ).toEqual([]);
 
   const loaded = {};
-  for (const name of Object.keys(functions)) loaded[name] = (await import(pathToFileURL(entryOf(name)).href)).default;
+  for (const name of Object.keys(functions))
+    loaded[name] = (await import(pathToFileURL(entryOf(name)).href)).default;
   const site = Object.assign(new TestSite(FEED), { functions: loaded });
   const tab = await site.openTab();
   await site.deliver(push(12));
   await site.runMinutes(1);
-  expect([site.github.refreshed(), (await tab.poll()).entities, (await site.get("/health")).code]).toEqual([
-    [12],
-    ["pull:acme/widgets#12"],
-    200,
-  ]);
+  expect([
+    site.github.refreshed(),
+    (await tab.poll()).entities,
+    (await site.get("/health")).code,
+  ]).toEqual([[12], ["pull:acme/widgets#12"], 200]);
 }
 
 test("the repository deploys as it is, and publishes no source", async () => {
@@ -48,9 +58,15 @@ test("the repository deploys as it is, and publishes no source", async () => {
 /** The working tree as a repository of its own, with nothing built or installed. */
 function freshRepository() {
   const folder = scratchFolder();
-  for (const file of sh("git ls-files --cached --others --exclude-standard").trim().split("\n").filter(existsSync))
+  for (const file of sh("git ls-files --cached --others --exclude-standard")
+    .trim()
+    .split("\n")
+    .filter(existsSync))
     cpSync(file, join(folder, file));
-  sh("git init -q && git add -A && git -c user.name=test -c user.email=test@localhost commit -qm test", folder);
+  sh(
+    "git init -q && git add -A && git -c user.name=test -c user.email=test@localhost commit -qm test",
+    folder,
+  );
   return folder;
 }
 
@@ -66,7 +82,9 @@ test.each([
 ])("installed from %s, the demo runs and init writes a site that dispatches", async (_, source) => {
   const root = scratchFolder();
   sh(`npm init -y && npm install ${source()}`, root);
-  expect(sh("npx --no debouncer demo", root)).toContain("71 deliveries went in, and 2 runs came out.");
+  expect(sh("npx --no debouncer demo", root)).toContain(
+    "71 deliveries went in, and 2 runs came out.",
+  );
   sh("npx --no debouncer init", root);
 
   writeFileSync(
@@ -77,6 +95,9 @@ test.each([
      export const answer: Promise<Response> = flush(new Request("http://localhost"));
      export const stop: () => void = watchChanges({ url: "", getToken: () => createFeedToken({ secret: "", repos: [] }), onChange() {}, onExpired() {} });`,
   );
-  sh(`${resolve("node_modules/.bin/tsc")} --noEmit --strict --skipLibCheck --module nodenext typed.mts`, root);
+  sh(
+    `${resolve("node_modules/.bin/tsc")} --noEmit --strict --skipLibCheck --module nodenext typed.mts`,
+    root,
+  );
   await expectDeployable(root);
 });

@@ -28,7 +28,9 @@ test("of two create-only writes, one wins", async () => {
 
 test("racing updates each apply once", async () => {
   const site = new TestSite();
-  await site.wait(Promise.all(times(6).map(() => update(openStore(), COUNTER, (counter) => ++counter.count > 0))));
+  await site.wait(
+    Promise.all(times(6).map(() => update(openStore(), COUNTER, (counter) => ++counter.count > 0))),
+  );
   expect(site.blobs.json("counter")).toMatchObject({ format: 1, count: 6 });
 });
 
@@ -39,7 +41,10 @@ describe("a mark's key", () => {
       .filter((repo) => !/\/\.\.?$/.test(repo)),
     topic: fc.constantFrom("pull", "checks", "collaborators"),
     effect: fc.constantFrom("change", "fork-failed", "none"),
-    ids: fc.array(fc.integer({ min: 1, max: 2 ** 31 }), { maxLength: MAX_IDS_PER_MARK, size: "max" }),
+    ids: fc.array(fc.integer({ min: 1, max: 2 ** 31 }), {
+      maxLength: MAX_IDS_PER_MARK,
+      size: "max",
+    }),
     sha: fc.option(fc.stringMatching(/^[0-9a-f]{40,64}$/), { nil: undefined }),
     bot: fc.option(fc.stringMatching(/^[a-z0-9_-]{1,60}$/, { size: "max" }), { nil: undefined }),
     movedAt: fc.option(fc.integer({ min: 0, max: 4e12 }), { nil: undefined }),
@@ -52,7 +57,10 @@ describe("a mark's key", () => {
         expect(parseMarkKey(key)).toEqual({ ...name });
         expect(new URL(`http://blobs.localhost/${key}`).pathname).toBe(`/${key}`);
         expect(key.length).toBeLessThanOrEqual(600);
-        expect([isClosed(key, at + 10 * MINUTE), isClosed(key, at + 15 * MINUTE)]).toEqual([false, true]);
+        expect([isClosed(key, at + 10 * MINUTE), isClosed(key, at + 15 * MINUTE)]).toEqual([
+          false,
+          true,
+        ]);
       }),
       { numRuns: 500 },
     );
@@ -75,7 +83,8 @@ describe("a store of format 1", () => {
   const stored = JSON.parse(readFileSync("test/store/format-1.json", "utf8"));
   function openSite() {
     const site = new TestSite(FEED);
-    for (const [key, document] of Object.entries(stored)) site.blobs.put(key, JSON.stringify(document));
+    for (const [key, document] of Object.entries(stored))
+      site.blobs.put(key, JSON.stringify(document));
     return site;
   }
 

@@ -10,7 +10,10 @@ export async function pageAfterBusyDay(): Promise<string> {
   const random = randomFrom(8);
   for (const index of times(260)) {
     const at = (random() + random()) * 11.85 * HOUR;
-    site.deliverAt(at, comment(100 + index, { repo: ["acme/widgets", "acme/api", "acme/docs"][index % 3] }));
+    site.deliverAt(
+      at,
+      comment(100 + index, { repo: ["acme/widgets", "acme/api", "acme/docs"][index % 3] }),
+    );
   }
   await site.runMinutes(23 * 60 + 45);
 

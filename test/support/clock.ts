@@ -6,7 +6,12 @@ import { onCleanUp, replace } from "./cleanup.ts";
 export const START = Date.parse("2027-03-01T12:00:00Z");
 
 /** The function call that the running code belongs to. Each has a clock of its own, and can die. */
-export const currentCall = new AsyncLocalStorage<{ name: string; skewMs?: number; dead?: boolean; die(): void }>();
+export const currentCall = new AsyncLocalStorage<{
+  name: string;
+  skewMs?: number;
+  dead?: boolean;
+  die(): void;
+}>();
 
 export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -19,11 +24,16 @@ export function installClock() {
   replace(
     globalThis,
     "Date",
-    new Proxy(Date, { construct: (Real, args) => new Real(...(args.length > 0 ? args : [skewed()])) }),
+    new Proxy(Date, {
+      construct: (Real, args) => new Real(...(args.length > 0 ? args : [skewed()])),
+    }),
   );
   replace(AbortSignal, "timeout", (ms) => {
     const timeout = new AbortController();
-    setTimeout(() => timeout.abort(new DOMException("The operation timed out", "TimeoutError")), ms);
+    setTimeout(
+      () => timeout.abort(new DOMException("The operation timed out", "TimeoutError")),
+      ms,
+    );
     return timeout.signal;
   });
 

@@ -38,7 +38,8 @@ export class FakeBlobs {
   answer({ method, url, headers, body }) {
     const key = FakeBlobs.keyOf(url);
     const blob = this.blobs.get(key);
-    if (!key) return this.#list(url.searchParams.get("prefix") ?? "", url.searchParams.get("cursor") ?? "");
+    if (!key)
+      return this.#list(url.searchParams.get("prefix") ?? "", url.searchParams.get("cursor") ?? "");
     if (method === "DELETE") {
       this.delete(key);
       return { status: 204 };
@@ -56,18 +57,23 @@ export class FakeBlobs {
   }
 
   #remember(key: string) {
-    if (this.listingLagMs > 0) this.#undo.push({ at: this.#now(), key, etag: this.blobs.get(key)?.etag });
+    if (this.listingLagMs > 0)
+      this.#undo.push({ at: this.#now(), key, etag: this.blobs.get(key)?.etag });
   }
 
   #list(prefix: string, after: string) {
     this.#undo = this.#undo.filter(({ at }) => at > this.#now() - this.listingLagMs);
     const past = new Map(this.#undo.toReversed().map(({ key, etag }) => [key, etag]));
     this.#sortedKeys ??= [...this.blobs.keys()].sort();
-    const keys = past.size === 0 ? this.#sortedKeys : [...new Set([...this.#sortedKeys, ...past.keys()])].sort();
+    const keys =
+      past.size === 0
+        ? this.#sortedKeys
+        : [...new Set([...this.#sortedKeys, ...past.keys()])].sort();
     const blobs = [];
     for (const key of keys) {
       if (key <= after || !key.startsWith(prefix)) continue;
-      if (blobs.length === 1000) return { status: 200, body: JSON.stringify({ blobs, next_cursor: blobs[999].key }) };
+      if (blobs.length === 1000)
+        return { status: 200, body: JSON.stringify({ blobs, next_cursor: blobs[999].key }) };
       const etag = past.has(key) ? past.get(key) : this.blobs.get(key).etag;
       if (etag) blobs.push({ key, etag });
     }

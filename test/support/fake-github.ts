@@ -15,7 +15,11 @@ export function appKey() {
   return key;
 }
 
-export const asApp = () => ({ GITHUB_TOKEN: undefined, GITHUB_APP_ID: "42", GITHUB_APP_PRIVATE_KEY: appKey() });
+export const asApp = () => ({
+  GITHUB_TOKEN: undefined,
+  GITHUB_APP_ID: "42",
+  GITHUB_APP_PRIVATE_KEY: appKey(),
+});
 
 /** GitHub's REST API, as far as the product uses it. Runs queue for 5 s and then take 30. */
 export class FakeGitHub {
@@ -32,7 +36,12 @@ export class FakeGitHub {
   conclusion = "success";
   defaultBranch = "main";
   workflow = { state: "active", source: readFileSync("examples/refresh.yml", "utf8") };
-  installation = { id: 9, app_slug: "our-app", permissions: { actions: "write" }, events: RUN_EVENTS };
+  installation = {
+    id: 9,
+    app_slug: "our-app",
+    permissions: { actions: "write" },
+    events: RUN_EVENTS,
+  };
   notInstalledOn = [];
   scopes = "repo";
   isOldEnterpriseServer = false;
@@ -40,7 +49,10 @@ export class FakeGitHub {
   app = new Hono();
 
   /** The pull requests, or else the commits, that runs were started for, in order. */
-  refreshed = () => this.runs.flatMap(({ targets }) => targets.map((each) => Number(each.pr_number) || each.head_sha));
+  refreshed = () =>
+    this.runs.flatMap(({ targets }) =>
+      targets.map((each) => Number(each.pr_number) || each.head_sha),
+    );
 
   constructor(now = Date.now) {
     const { app } = this;
@@ -50,13 +62,17 @@ export class FakeGitHub {
     app.use(async (c, next) => {
       const [, token = ""] = c.req.header("authorization")?.split(" ") ?? [];
       if (/^\/app\/|\/installation$/.test(c.req.path)) {
-        const { iat, exp } = JSON.parse(Buffer.from(token.split(".")[1] ?? "e30", "base64url").toString());
+        const { iat, exp } = JSON.parse(
+          Buffer.from(token.split(".")[1] ?? "e30", "base64url").toString(),
+        );
         if (iat <= now() / 1000 && exp <= now() / 1000 + 600) return next();
         const message =
           "'Issued at' claim ('iat') must be an Integer representing the time that the assertion was issued";
         return c.json({ message }, 401, { date: new Date(now()).toUTCString() });
       }
-      return [TOKEN, "installation-token"].includes(token) ? next() : c.json({ message: "Bad credentials" }, 401);
+      return [TOKEN, "installation-token"].includes(token)
+        ? next()
+        : c.json({ message: "Bad credentials" }, 401);
     });
 
     app.on("GET", ["/repos/:owner/:name/installation", "/orgs/:name/installation"], (c) =>
@@ -67,9 +83,16 @@ export class FakeGitHub {
       return c.json({ token: "installation-token" }, 201);
     });
 
-    const hooks = ["/app/hook/deliveries", "/orgs/acme/hooks/7/deliveries", "/repos/acme/widgets/hooks/7/deliveries"];
+    const hooks = [
+      "/app/hook/deliveries",
+      "/orgs/acme/hooks/7/deliveries",
+      "/repos/acme/widgets/hooks/7/deliveries",
+    ];
     app.on("GET", hooks, (c) => {
-      const body = JSON.stringify(pageOf(c, this.deliveries, "cursor")).replace(/"id":"(\d+)"/g, '"id":$1');
+      const body = JSON.stringify(pageOf(c, this.deliveries, "cursor")).replace(
+        /"id":"(\d+)"/g,
+        '"id":$1',
+      );
       return c.body(body, 200, { "content-type": "application/json" });
     });
     app.on(
@@ -83,12 +106,18 @@ export class FakeGitHub {
 
     const repo = app.basePath("/repos/:owner/:name");
     repo.get("/", (c) =>
-      c.json({ default_branch: this.defaultBranch, private: true }, 200, { "x-oauth-scopes": this.scopes }),
+      c.json({ default_branch: this.defaultBranch, private: true }, 200, {
+        "x-oauth-scopes": this.scopes,
+      }),
     );
     repo.get("/commits/:ref", (c) =>
-      c.req.param("ref") === this.defaultBranch ? c.json({}) : c.json({ message: "No commit found" }, 422),
+      c.req.param("ref") === this.defaultBranch
+        ? c.json({})
+        : c.json({ message: "No commit found" }, 422),
     );
-    repo.get("/contents/*", (c) => c.json({ content: Buffer.from(this.workflow.source).toString("base64") }));
+    repo.get("/contents/*", (c) =>
+      c.json({ content: Buffer.from(this.workflow.source).toString("base64") }),
+    );
     repo.get("/actions/workflows/refresh.yml", (c) =>
       c.json({ state: this.workflow.state, path: ".github/workflows/refresh.yml" }),
     );
@@ -107,7 +136,10 @@ export class FakeGitHub {
 
     repo.get("/actions/runs", (c) => {
       if (c.req.query("head_sha"))
-        return c.json({ total_count: 0, workflow_runs: pageOf(c, suitesOf(c.req.query("head_sha"))) });
+        return c.json({
+          total_count: 0,
+          workflow_runs: pageOf(c, suitesOf(c.req.query("head_sha"))),
+        });
       const [from, to] = c.req.query("created").split("..").map(Date.parse);
       const all = this.history.filter(
         ({ created_at }) => Date.parse(created_at) >= from && Date.parse(created_at) <= to,
@@ -119,7 +151,11 @@ export class FakeGitHub {
       const run = this.runs[Number(c.req.param("id")) - 1];
       const ageMs = now() - run.startsAt;
       const status = ageMs < 0 ? "queued" : ageMs < 30_000 ? "in_progress" : "completed";
-      return c.json({ status, conclusion: status === "completed" ? this.conclusion : null, head_sha: run.sha });
+      return c.json({
+        status,
+        conclusion: status === "completed" ? this.conclusion : null,
+        head_sha: run.sha,
+      });
     });
 
     repo.post("/actions/workflows/refresh.yml/dispatches", async (c) => {
@@ -131,11 +167,22 @@ export class FakeGitHub {
       const name = `${c.req.param("owner")}/${c.req.param("name")}`;
       const startsAt = Math.max(now(), this.runnersStalledUntil) + 5000;
       const targets = inputs.targets ? JSON.parse(inputs.targets) : [inputs];
-      const run = { repo: name, ref, inputs, targets, at: now(), startsAt, sha: shaOf("tip", name, ref) };
+      const run = {
+        repo: name,
+        ref,
+        inputs,
+        targets,
+        at: now(),
+        startsAt,
+        sha: shaOf("tip", name, ref),
+      };
       const id = this.runs.push(run);
       this.onRun(run);
       if (!return_run_details) return c.body(null, 204);
-      return c.json({ workflow_run_id: id, html_url: `http://github.localhost/${name}/actions/runs/${id}` });
+      return c.json({
+        workflow_run_id: id,
+        html_url: `http://github.localhost/${name}/actions/runs/${id}`,
+      });
     });
   }
 }

@@ -46,23 +46,43 @@ export class Network {
   }
 
   sent = (filter: Partial<Sent>) =>
-    this.requests.filter((request) => Object.entries(filter).every(([field, value]) => request[field] === value));
+    this.requests.filter((request) =>
+      Object.entries(filter).every(([field, value]) => request[field] === value),
+    );
 
   fetch = async (address, { method = "GET", headers, body = "", signal } = {}) => {
     const call = currentCall.getStore();
     if (call?.dead) return forever();
     signal?.throwIfAborted();
-    const request = { url: new URL(address), method: method.toUpperCase(), headers: new Headers(headers), body };
-    const sent = { ...describe(request), body, by: call?.name, at: this.#now(), bytes: body.length };
+    const request = {
+      url: new URL(address),
+      method: method.toUpperCase(),
+      headers: new Headers(headers),
+      body,
+    };
+    const sent = {
+      ...describe(request),
+      body,
+      by: call?.name,
+      at: this.#now(),
+      bytes: body.length,
+    };
     const fault = this.fault(sent) || {};
     // A ledger is megabytes, and a long run writes hundreds.
-    this.requests.push(Object.assign(sent, { body: body.slice(0, body.length > 100_000 ? 0 : undefined) }));
+    this.requests.push(
+      Object.assign(sent, { body: body.slice(0, body.length > 100_000 ? 0 : undefined) }),
+    );
 
     const latencyMs = this.latencyMs[sent.kind];
-    const aborted = new Promise((_, reject) => signal?.addEventListener("abort", () => reject(signal.reason)));
+    const aborted = new Promise((_, reject) =>
+      signal?.addEventListener("abort", () => reject(signal.reason)),
+    );
     const answered = currentCall.exit(async () => {
       await this.#travel(Math.floor(latencyMs / 2) + (fault.delayMs ?? 0));
-      const real = (fault.status || fault.drops) && !fault.lands ? undefined : await this.#answer(sent, request);
+      const real =
+        (fault.status || fault.drops) && !fault.lands
+          ? undefined
+          : await this.#answer(sent, request);
       if (fault.kills) call?.die();
       await this.#travel(Math.ceil(latencyMs / 2));
       if (fault.drops) throw new TypeError("fetch failed");

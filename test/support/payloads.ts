@@ -7,15 +7,26 @@ export const shaOf = (...words) => createHash("sha1").update(words.join(" ")).di
 const idOf = (repo) => Number.parseInt(shaOf(repo.toLowerCase()).slice(0, 8), 16);
 
 /** Any event. A login that ends in [bot] is a bot's. */
-export function event(name, fields = {}, { repo = REPO, by = "contributor", defaultBranch = "main" } = {}) {
+export function event(
+  name,
+  fields = {},
+  { repo = REPO, by = "contributor", defaultBranch = "main" } = {},
+) {
   const repository = { id: idOf(repo), full_name: repo, default_branch: defaultBranch };
   return {
     name,
-    payload: { ...fields, repository, sender: { login: by, type: by.endsWith("[bot]") ? "Bot" : "User" } },
+    payload: {
+      ...fields,
+      repository,
+      sender: { login: by, type: by.endsWith("[bot]") ? "Bot" : "User" },
+    },
   };
 }
 
-function pullOf(pr, { repo = REPO, sha = shaOf(pr), fork = false, updatedAt = Date.now(), state = "open" }) {
+function pullOf(
+  pr,
+  { repo = REPO, sha = shaOf(pr), fork = false, updatedAt = Date.now(), state = "open" },
+) {
   return {
     number: pr,
     state,
@@ -26,10 +37,18 @@ function pullOf(pr, { repo = REPO, sha = shaOf(pr), fork = false, updatedAt = Da
 }
 
 export const push = (pr, options = {}) =>
-  event("pull_request", { action: options.action ?? "synchronize", pull_request: pullOf(pr, options) }, options);
+  event(
+    "pull_request",
+    { action: options.action ?? "synchronize", pull_request: pullOf(pr, options) },
+    options,
+  );
 
 export const review = (pr, options = {}) =>
-  event(options.name ?? "pull_request_review", { action: "submitted", pull_request: pullOf(pr, options) }, options);
+  event(
+    options.name ?? "pull_request_review",
+    { action: "submitted", pull_request: pullOf(pr, options) },
+    options,
+  );
 
 export function comment(pr, options = {}) {
   const { onIssue, appId, action = "created", author = options.by, body = "Thanks" } = options;
@@ -56,7 +75,13 @@ export function suite(pr, options = {}) {
     const [home, number] = Array.isArray(each) ? each : [repo, each];
     return { number, base: { repo: { id: idOf(home) } } };
   });
-  const check_suite = { head_sha: sha, head_branch: branch, conclusion, app: { id: appId }, pull_requests };
+  const check_suite = {
+    head_sha: sha,
+    head_branch: branch,
+    conclusion,
+    app: { id: appId },
+    pull_requests,
+  };
   return event("check_suite", { action, check_suite }, options);
 }
 
@@ -70,10 +95,14 @@ export function status(pr, options = {}) {
   return event("status", { sha, state, context, branches }, options);
 }
 
-export const sign = (body, secret = SECRET) => `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
+export const sign = (body, secret = SECRET) =>
+  `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
 
 /** The request that GitHub would make. */
-export function deliveryOf({ name, payload }, { origin = "http://site.localhost", secret, headers, ...init } = {}) {
+export function deliveryOf(
+  { name, payload },
+  { origin = "http://site.localhost", secret, headers, ...init } = {},
+) {
   const body = init.body ?? JSON.stringify(payload);
   return new Request(`${origin}/.netlify/functions/github-webhook`, {
     method: "POST",

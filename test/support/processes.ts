@@ -9,8 +9,14 @@ import { SETTINGS } from "./site.ts";
 export const CLI = resolve("dist/cli/main.js");
 
 /** Starts the command as a process, with no settings but those given. */
-export function start(args: string[], { env = {}, cwd = scratchFolder(), input = "", main = CLI } = {}) {
-  const child = spawn(process.execPath, [main, ...args], { cwd, env: { PATH: process.env.PATH, ...env } });
+export function start(
+  args: string[],
+  { env = {}, cwd = scratchFolder(), input = "", main = CLI } = {},
+) {
+  const child = spawn(process.execPath, [main, ...args], {
+    cwd,
+    env: { PATH: process.env.PATH, ...env },
+  });
   const output = { stdout: "", stderr: "" };
   for (const stream of ["stdout", "stderr"]) {
     child[stream].setEncoding("utf8").on("data", (text) => {
@@ -24,7 +30,8 @@ export function start(args: string[], { env = {}, cwd = scratchFolder(), input =
 
   async function printed(pattern: RegExp) {
     while (!pattern.test(output.stdout)) {
-      if (child.exitCode !== null) throw new Error(`It ended without printing ${pattern}: ${output.stderr}`);
+      if (child.exitCode !== null)
+        throw new Error(`It ended without printing ${pattern}: ${output.stderr}`);
       await Promise.race([once(child.stdout, "data"), ended]);
     }
     return output.stdout.match(pattern);
@@ -51,7 +58,12 @@ export async function listen(fetch) {
 
 /** An origin on loopback where nothing listens. */
 export async function deadOrigin() {
-  const server = serve({ fetch: () => new Response(), hostname: "127.0.0.1", port: 0, overrideGlobalObjects: false });
+  const server = serve({
+    fetch: () => new Response(),
+    hostname: "127.0.0.1",
+    port: 0,
+    overrideGlobalObjects: false,
+  });
   await once(server, "listening");
   const { port } = server.address();
   await once(server.close(), "close");
@@ -59,7 +71,10 @@ export async function deadOrigin() {
 }
 
 /** A fake GitHub on loopback, and the settings that point at it. `intercept` may answer in its place. */
-export async function startGitHub(settings = {}, intercept = (_request: Request): Response | undefined => undefined) {
+export async function startGitHub(
+  settings = {},
+  intercept = (_request: Request): Response | undefined => undefined,
+) {
   const github = new FakeGitHub();
   const origin = await listen((request) => intercept(request) ?? github.app.fetch(request));
   return { github, env: { ...SETTINGS, GITHUB_API_URL: origin, ...settings } };
@@ -69,6 +84,7 @@ export async function startGitHub(settings = {}, intercept = (_request: Request)
 export async function startDeployment(settings?, intercept?) {
   const { github, env } = await startGitHub(settings, intercept);
   const { origin } = await startServer({ env });
-  const run = (args, overrides = {}) => debouncer(args, { env: { ...env, DEBOUNCER_URL: origin, ...overrides } });
+  const run = (args, overrides = {}) =>
+    debouncer(args, { env: { ...env, DEBOUNCER_URL: origin, ...overrides } });
   return { github, env, origin, run };
 }

@@ -43,7 +43,8 @@ export class TestSite extends Network {
     this.#clock = clock;
     replace(globalThis, "fetch", this.fetch);
     replace(process, "env", { ...SETTINGS, NETLIFY_BLOBS_CONTEXT, ...settings });
-    for (const level of ["log", "error", "warn"]) replace(console, level, (line) => this.lines.push(line));
+    for (const level of ["log", "error", "warn"])
+      replace(console, level, (line) => this.lines.push(line));
   }
 
   /** Milliseconds since the start. */
@@ -79,11 +80,14 @@ export class TestSite extends Network {
         finish(new Response("{}", { status: 504 }));
       };
       const limit = setTimeout(call.die, name === "flush" ? 30 * SECOND : MINUTE);
-      currentCall.run(call, () => this.functions[name](request, { deploy: { context } }).then(finish, reject));
+      currentCall.run(call, () =>
+        this.functions[name](request, { deploy: { context } }).then(finish, reject),
+      );
     });
   }
 
-  startDelivery = (event, options = {}) => this.call("github-webhook", deliveryOf(event, options), options);
+  startDelivery = (event, options = {}) =>
+    this.call("github-webhook", deliveryOf(event, options), options);
   deliver = (event, options) => this.#json(this.startDelivery(event, options));
   deliverAll = (events) => this.wait(Promise.all(events.map((event) => this.startDelivery(event))));
   deliverAt = (ms, event, options) =>
@@ -91,7 +95,11 @@ export class TestSite extends Network {
 
   async startTick(options) {
     const at = this.elapsed;
-    const { status, ms } = await this.call("flush", new Request("http://site.localhost", { method: "POST" }), options);
+    const { status, ms } = await this.call(
+      "flush",
+      new Request("http://site.localhost", { method: "POST" }),
+      options,
+    );
     this.ticks.push({ at, ms, status });
   }
 
@@ -124,7 +132,9 @@ export class TestSite extends Network {
     const tab = {
       cursor: "",
       startPoll: async (options) => {
-        const changes = await (await this.request(`/changes?since=${tab.cursor}`, { token, ...options })).json();
+        const changes = await (
+          await this.request(`/changes?since=${tab.cursor}`, { token, ...options })
+        ).json();
         tab.cursor = changes.cursor ?? tab.cursor;
         return changes;
       },

@@ -6,5 +6,13 @@ export interface Finding {
 }
 
 export const ok = (check: string, message: string): Finding => ({ check, result: "ok", message });
-export const warn = (check: string, message: string): Finding => ({ check, result: "warn", message });
-export const fail = (check: string, message: string): Finding => ({ check, result: "fail", message });
+export const warn = (check: string, message: string): Finding => ({
+  check,
+  result: "warn",
+  message,
+});
+export const fail = (check: string, message: string): Finding => ({
+  check,
+  result: "fail",
+  message,
+});

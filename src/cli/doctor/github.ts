@@ -43,7 +43,10 @@ export async function* checkTarget(
     (error) =>
       statusOf(error) === 403
         ? warn("ref", `Could not look for ${ref}. ${needsContents}`)
-        : fail("ref", `${ref} was not found in ${repo}. Set DISPATCH_REF to a branch or tag. ${explain(error)}`),
+        : fail(
+            "ref",
+            `${ref} was not found in ${repo}. Set DISPATCH_REF to a branch or tag. ${explain(error)}`,
+          ),
   );
   yield refFinding;
 
@@ -53,16 +56,27 @@ export async function* checkTarget(
     path = data.path;
     yield data.state === "active"
       ? ok("workflow", `${settings.workflow} is enabled.`)
-      : fail("workflow", `${settings.workflow} is ${data.state}. Enable it on the Actions tab of ${repo}.`);
+      : fail(
+          "workflow",
+          `${settings.workflow} is ${data.state}. Enable it on the Actions tab of ${repo}.`,
+        );
   } catch (error) {
-    const fix = "Commit it to the default branch, check DISPATCH_WORKFLOW, and grant Actions: write.";
-    yield fail("workflow", `${settings.workflow} was not found in ${repo}. ${fix} ${explain(error)}`);
+    const fix =
+      "Commit it to the default branch, check DISPATCH_WORKFLOW, and grant Actions: write.";
+    yield fail(
+      "workflow",
+      `${settings.workflow} was not found in ${repo}. ${fix} ${explain(error)}`,
+    );
     return;
   }
 
   if (refFinding.result === "fail") return;
   yield await repos.getContent({ ...where, path, ref }).then(
-    ({ data }) => checkWorkflowFile("content" in data ? Buffer.from(data.content, "base64").toString() : "", settings),
+    ({ data }) =>
+      checkWorkflowFile(
+        "content" in data ? Buffer.from(data.content, "base64").toString() : "",
+        settings,
+      ),
     (error) =>
       statusOf(error) === 403
         ? warn("inputs", `Could not read ${path}. ${needsContents}`)
@@ -71,10 +85,15 @@ export async function* checkTarget(
 }
 
 async function* checkInstallation(clients: Clients, repo: string): AsyncGenerator<Finding> {
-  const { permissions, events = [] } = (await clients.root.rest.apps.getRepoInstallation(repoParameters(repo))).data;
+  const { permissions, events = [] } = (
+    await clients.root.rest.apps.getRepoInstallation(repoParameters(repo))
+  ).data;
   yield permissions?.actions === "write"
     ? ok("permissions", "The App has Actions: write.")
-    : fail("permissions", "The App lacks Actions: write. Grant it, then approve the change on the installation.");
+    : fail(
+        "permissions",
+        "The App lacks Actions: write. Grant it, then approve the change on the installation.",
+      );
   const unsubscribed = RUN_EVENTS.filter((event) => !events.includes(event));
   yield unsubscribed.length === 0
     ? ok("events", "The App subscribes to every event that starts a run.")
@@ -84,11 +103,21 @@ async function* checkInstallation(clients: Clients, repo: string): AsyncGenerato
       );
 }
 
-function checkScopes(header: string | undefined, isPrivate: boolean, mayPush: boolean | undefined): Finding {
+function checkScopes(
+  header: string | undefined,
+  isPrivate: boolean,
+  mayPush: boolean | undefined,
+): Finding {
   if (mayPush === false)
-    return fail("permissions", "The token's owner may not write to the repository. Give them write access.");
+    return fail(
+      "permissions",
+      "The token's owner may not write to the repository. Give them write access.",
+    );
   if (header === undefined) {
-    return warn("permissions", "GitHub does not list a fine-grained token's permissions. It needs Actions: write.");
+    return warn(
+      "permissions",
+      "GitHub does not list a fine-grained token's permissions. It needs Actions: write.",
+    );
   }
   const scopes = header.split(/,\s*/);
   return scopes.includes("repo") || (!isPrivate && scopes.includes("public_repo"))

@@ -11,8 +11,14 @@ const Health = v.object({ reason: v.string() });
 /** Checks the running site from outside. */
 export async function* checkSite(remote: Remote): AsyncGenerator<Finding> {
   try {
-    const { code, reason } = await remote.deliver("ping", JSON.stringify({ zen: "Sent by debouncer doctor." }));
-    const fix = code === 401 ? " Use one GITHUB_WEBHOOK_SECRET here, on the site and on GitHub, and redeploy." : "";
+    const { code, reason } = await remote.deliver(
+      "ping",
+      JSON.stringify({ zen: "Sent by debouncer doctor." }),
+    );
+    const fix =
+      code === 401
+        ? " Use one GITHUB_WEBHOOK_SECRET here, on the site and on GitHub, and redeploy."
+        : "";
     yield code === 202
       ? ok("webhook", `${remote.origin} is public and accepts a signed ping.`)
       : fail("webhook", `A signed ping was answered ${code}: ${reason}.${fix}`);
@@ -33,7 +39,9 @@ const ALIVE = "Ticks are alive, and nothing is stuck.";
 async function* checkWithoutToken(remote: Remote): AsyncGenerator<Finding> {
   const { code, json } = await remote.request("/health");
   const reason = v.is(Health, json) ? json.reason : `/health answered ${code}.`;
-  yield code === 200 ? ok("health", ALIVE) : fail("health", `${reason} Read the flush function's log.`);
+  yield code === 200
+    ? ok("health", ALIVE)
+    : fail("health", `${reason} Read the flush function's log.`);
   yield warn("store", "Not checked. Set ADMIN_TOKEN, here and on the site.");
 }
 
@@ -41,10 +49,13 @@ async function* checkInside(remote: Remote): AsyncGenerator<Finding> {
   const { problems, paused, dryRun } = await fetchStatus(remote);
   if (problems.length === 0) yield ok("health", ALIVE);
   for (const { reason, detail } of problems) yield fail("health", `${reason} ${detail ?? ""}`);
-  if (paused.length > 0) yield warn("health", "Dispatches are paused. `debouncer resume` lifts that.");
+  if (paused.length > 0)
+    yield warn("health", "Dispatches are paused. `debouncer resume` lifts that.");
   if (dryRun) yield warn("health", "DISPATCH_DRY_RUN is on, so no run is started.");
 
-  const probe = await remote.ask<ProbeResult>("POST", "/api/probe", { conditionalWrites: v.boolean() });
+  const probe = await remote.ask<ProbeResult>("POST", "/api/probe", {
+    conditionalWrites: v.boolean(),
+  });
   yield probe.conditionalWrites
     ? ok("store", "It lets exactly one of several conditional writes win.")
     : fail(

@@ -23,7 +23,9 @@ export function localBlobs(directory: string): LocalBlobs {
   // Its start() would listen on every network interface, so its handler is called directly and it gets no socket.
   const server = new BlobsServer({ directory });
   Object.assign(server, { address: BLOBS_ORIGIN });
-  const handle: (request: Request) => Promise<Response> = Reflect.get(server, "handleRequest").bind(server);
+  const handle: (request: Request) => Promise<Response> = Reflect.get(server, "handleRequest").bind(
+    server,
+  );
 
   // Its conditional writes are atomic, and its listings clean, only when requests take turns.
   let turn: Promise<unknown> = Promise.resolve();

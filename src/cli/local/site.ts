@@ -30,11 +30,20 @@ const ROUTES = new Map([
 ]);
 
 /** Serves the real handlers on loopback. With no credentials, GitHub is a stand-in. */
-export async function startLocalSite({ env, now, log, directory, port, onStandInRun }: Options): Promise<LocalSite> {
+export async function startLocalSite({
+  env,
+  now,
+  log,
+  directory,
+  port,
+  onStandInRun,
+}: Options): Promise<LocalSite> {
   const blobs = localBlobs(directory);
   const github = standIn(onStandInRun);
   const platform: Platform = {
-    ...(hasCredentials(env) ? { env } : { env: standInSettings(env), defaultAllowlist: () => true }),
+    ...(hasCredentials(env)
+      ? { env }
+      : { env: standInSettings(env), defaultAllowlist: () => true }),
     now,
     log,
     blobs: BLOBS,
@@ -42,7 +51,9 @@ export async function startLocalSite({ env, now, log, directory, port, onStandIn
       if (String(url).startsWith(`${BLOBS_ORIGIN}/`)) return blobs.answer(new Request(url, init));
       if (!String(url).startsWith(`${STAND_IN_ORIGIN}/`)) return fetch(url, init);
       // Octokit's paging reads the answer's URL, which only a real fetch fills in.
-      return Object.defineProperty(await github.fetch(new Request(url, init)), "url", { value: url });
+      return Object.defineProperty(await github.fetch(new Request(url, init)), "url", {
+        value: url,
+      });
     },
   };
 
@@ -51,10 +62,13 @@ export async function startLocalSite({ env, now, log, directory, port, onStandIn
     hostname: HOST,
     port,
     overrideGlobalObjects: false,
-    fetch: (request) => (ROUTES.get(new URL(request.url).pathname) ?? handleOperator)(request, platform),
+    fetch: (request) =>
+      (ROUTES.get(new URL(request.url).pathname) ?? handleOperator)(request, platform),
   });
   await once(server, "listening").catch((error) => {
-    throw new Error(`Could not listen on port ${port} (${messageOf(error)}). Choose another with --port.`);
+    throw new Error(
+      `Could not listen on port ${port} (${messageOf(error)}). Choose another with --port.`,
+    );
   });
   const address = server.address();
   return {

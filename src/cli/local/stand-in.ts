@@ -28,8 +28,15 @@ export function standIn(onRun: (run: StandInRun) => void): Hono {
     .get("/commits/:sha/check-suites", (c) => c.json({ total_count: 0, check_suites: [] }))
     .post("/actions/workflows/:workflow/dispatches", async (c) => {
       const { owner, name, workflow } = c.req.param();
-      onRun({ repo: `${owner}/${name}`, workflow, inputs: (await c.req.json<{ inputs: Inputs }>()).inputs });
+      onRun({
+        repo: `${owner}/${name}`,
+        workflow,
+        inputs: (await c.req.json<{ inputs: Inputs }>()).inputs,
+      });
       runs += 1;
-      return c.json({ workflow_run_id: runs, html_url: `${STAND_IN_ORIGIN}/${owner}/${name}/actions/runs/${runs}` });
+      return c.json({
+        workflow_run_id: runs,
+        html_url: `${STAND_IN_ORIGIN}/${owner}/${name}/actions/runs/${runs}`,
+      });
     });
 }

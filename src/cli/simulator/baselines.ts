@@ -28,14 +28,22 @@ const trailing: Rule = (events) =>
 const isSuite = ({ event }: Happening): boolean => event.event === "check_suite";
 
 const suitesOnly: Rule = (events) =>
-  [...trailing(events.filter(isSuite)), ...everyEvent(events.filter((each) => !isSuite(each)))].sort((a, b) => a - b);
+  [
+    ...trailing(events.filter(isSuite)),
+    ...everyEvent(events.filter((each) => !isSuite(each))),
+  ].sort((a, b) => a - b);
 
 const READ_AND_WRITE_MS = LATENCY_MS.read + LATENCY_MS.write;
 
 export const BASELINES = [
   { name: "One run per event", rule: everyEvent, storeMs: 0, scheduled: false },
   { name: "Leading edge, 45 s", rule: leadingEdge, storeMs: READ_AND_WRITE_MS, scheduled: false },
-  { name: "Check suites only, 45 s", rule: suitesOnly, storeMs: READ_AND_WRITE_MS, scheduled: true },
+  {
+    name: "Check suites only, 45 s",
+    rule: suitesOnly,
+    storeMs: READ_AND_WRITE_MS,
+    scheduled: true,
+  },
   { name: "Trailing, 45 s", rule: trailing, storeMs: READ_AND_WRITE_MS, scheduled: true },
 ];
 

@@ -9,7 +9,10 @@ const LABEL_GAP = 19;
 function ticksTo(most: number): number[] {
   const magnitude = 10 ** Math.floor(Math.log10(Math.max(most / 5, 1)));
   const step = magnitude * ([1, 2, 5].find((factor) => factor * magnitude * 6 >= most) ?? 10);
-  return Array.from({ length: Math.max(1, Math.ceil(most / step)) + 1 }, (_, index) => index * step);
+  return Array.from(
+    { length: Math.max(1, Math.ceil(most / step)) + 1 },
+    (_, index) => index * step,
+  );
 }
 
 /** Runs against median delay, one point a policy. All of its text is this program's own. */

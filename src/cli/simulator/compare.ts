@@ -59,14 +59,18 @@ export async function compare(events: readonly TraceEvent[]): Promise<Comparison
   const policies = BASELINES.map((baseline) =>
     score(baseline.name, null, replayBaseline(traffic, baseline), traffic, spanMs),
   );
-  const sites = OURS.map((variant) => ({ ...variant, site: new VirtualSite(variant.settings, traffic) }));
+  const sites = OURS.map((variant) => ({
+    ...variant,
+    site: new VirtualSite(variant.settings, traffic),
+  }));
   const intake = readIntakeSettings({}, () => true);
   // A stretch at a time, so that every site gets the same marks and few are held in memory.
   for (let from = 0; from < happenings.length; from += STRETCH) {
     const marks = happenings
       .slice(from, from + STRETCH)
       .flatMap(
-        ({ at, event }) => planDelivery({ id: "", event: event.event, payload: payloadOf(event), at }, intake).marks,
+        ({ at, event }) =>
+          planDelivery({ id: "", event: event.event, payload: payloadOf(event), at }, intake).marks,
       );
     for (const { site } of sites) await site.receive(marks);
   }
@@ -84,7 +88,13 @@ export async function compare(events: readonly TraceEvent[]): Promise<Comparison
 const percentile = (sorted: ArrayLike<number>, share: number): number =>
   sorted[Math.ceil(share * sorted.length) - 1] ?? 0;
 
-function score(name: string, settings: Env | null, result: Replay, { happenings }: Traffic, spanMs: number): Score {
+function score(
+  name: string,
+  settings: Env | null,
+  result: Replay,
+  { happenings }: Traffic,
+  spanMs: number,
+): Score {
   const delays: number[] = [];
   let missed = 0;
   for (const { at, key, isNews } of happenings) {
@@ -107,6 +117,8 @@ function score(name: string, settings: Env | null, result: Replay, { happenings 
     p95DelaySeconds: percentile(sorted, 0.95),
     missed,
     // A single burst says little about a month, so it is taken for an hour's traffic.
-    creditsPerMonth: Math.round(monthlyCredits({ ...result, runs, deliveries, spanMs: Math.max(spanMs, HOUR) })),
+    creditsPerMonth: Math.round(
+      monthlyCredits({ ...result, runs, deliveries, spanMs: Math.max(spanMs, HOUR) }),
+    ),
   };
 }

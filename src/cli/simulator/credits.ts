@@ -4,7 +4,8 @@ import { DAY, HOUR, MINUTE } from "../../time.ts";
 export const LATENCY_MS = { read: 25, list: 60, write: 60, lookUp: 150, dispatch: 300 };
 
 /** Netlify's prices: 10 credits a GB-hour, for functions of 1 GB, and 2 for 10,000 requests. */
-export const creditsFor = (calls: number, totalMs: number): number => (calls * 2) / 10_000 + (totalMs * 10) / HOUR;
+export const creditsFor = (calls: number, totalMs: number): number =>
+  (calls * 2) / 10_000 + (totalMs * 10) / HOUR;
 
 export const MONTH_MS = 30 * DAY;
 /** Starting up, verifying and parsing. */
@@ -23,7 +24,14 @@ export interface Work {
 }
 
 /** The credits of a month at this rate. */
-export function monthlyCredits({ spanMs, deliveries, storeMs, busyTicks, runs, lookUps }: Work): number {
+export function monthlyCredits({
+  spanMs,
+  deliveries,
+  storeMs,
+  busyTicks,
+  runs,
+  lookUps,
+}: Work): number {
   const ticks = busyTicks === undefined ? 0 : spanMs / MINUTE;
   const totalMs =
     deliveries * (OVERHEAD_MS + storeMs) +

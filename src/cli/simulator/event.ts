@@ -13,17 +13,35 @@ export interface TraceEvent {
   conclusion?: string | undefined;
 }
 
-export const isCi = ({ event }: TraceEvent): boolean => event === "check_suite" || event === "status";
+export const isCi = ({ event }: TraceEvent): boolean =>
+  event === "check_suite" || event === "status";
 
 /** What the intake would read from this event's delivery. */
-export function payloadOf({ t, event, action, repo, pr, sha, conclusion = "success" }: TraceEvent): Payload {
+export function payloadOf({
+  t,
+  event,
+  action,
+  repo,
+  pr,
+  sha,
+  conclusion = "success",
+}: TraceEvent): Payload {
   const repository = { id: 1, full_name: repo, default_branch: "main" };
   const base = { repo: { id: 1 } };
   if (event === "status") return { repository, sha, state: conclusion };
-  if (event === "issue_comment") return { repository, action, issue: { number: pr, pull_request: {} } };
+  if (event === "issue_comment")
+    return { repository, action, issue: { number: pr, pull_request: {} } };
   if (event === "check_suite") {
-    const check_suite = { head_sha: sha, conclusion, pull_requests: pr ? [{ number: pr, base }] : [] };
+    const check_suite = {
+      head_sha: sha,
+      conclusion,
+      pull_requests: pr ? [{ number: pr, base }] : [],
+    };
     return { repository, action: action ?? "completed", check_suite };
   }
-  return { repository, action, pull_request: { number: pr, updated_at: t, head: { ...base, sha }, base } };
+  return {
+    repository,
+    action,
+    pull_request: { number: pr, updated_at: t, head: { ...base, sha }, base },
+  };
 }

@@ -24,7 +24,9 @@ const Run = v.object({
   updated_at: Time,
   run_started_at: v.nullish(Time),
   pull_requests: v.nullish(
-    v.array(v.object({ number: v.number(), base: v.object({ repo: v.object({ id: v.number() }) }) })),
+    v.array(
+      v.object({ number: v.number(), base: v.object({ repo: v.object({ id: v.number() }) }) }),
+    ),
     [],
   ),
 });
@@ -47,7 +49,9 @@ export async function fetchTrace(
 
   /** Reads whole seconds from `from` to `to`, halving the range while it holds more than a search returns. */
   async function read(from: number, to: number): Promise<void> {
-    const created = [from, to].map((seconds) => isoTime(seconds * SECOND).replace(".000", "")).join("..");
+    const created = [from, to]
+      .map((seconds) => isoTime(seconds * SECOND).replace(".000", ""))
+      .join("..");
     for (let page = 1; ; page += 1) {
       const { data } = await octokit.rest.actions.listWorkflowRunsForRepo({
         ...repoParameters(repo),
@@ -81,7 +85,10 @@ function traceOf(repo: string, runs: Run[]): TraceEvent[] {
   const numbers = new Map<string, number>();
   for (const run of pullRuns) {
     const own = run.pull_requests.find(({ base }) => base.repo.id === run.repository?.id);
-    numbers.set(branchOf(run), own?.number ?? numbers.get(branchOf(run)) ?? FIRST_PLACEHOLDER + numbers.size);
+    numbers.set(
+      branchOf(run),
+      own?.number ?? numbers.get(branchOf(run)) ?? FIRST_PLACEHOLDER + numbers.size,
+    );
   }
 
   const events: TraceEvent[] = [];
@@ -90,10 +97,25 @@ function traceOf(repo: string, runs: Run[]): TraceEvent[] {
     if (pulls.has(run.head_sha)) continue;
     const pr = numbers.get(branchOf(run));
     pulls.set(run.head_sha, pr);
-    events.push({ t: run.created_at, event: "pull_request", action: "synchronize", repo, pr, sha: run.head_sha });
+    events.push({
+      t: run.created_at,
+      event: "pull_request",
+      action: "synchronize",
+      repo,
+      pr,
+      sha: run.head_sha,
+    });
   }
   // Runs that the push itself triggered report on the pull request too.
-  for (const { event, head_sha: sha, status, conclusion, updated_at, run_started_at, created_at } of runs) {
+  for (const {
+    event,
+    head_sha: sha,
+    status,
+    conclusion,
+    updated_at,
+    run_started_at,
+    created_at,
+  } of runs) {
     if (status !== "completed" || !pulls.has(sha) || !/^(push|pull_request)/.test(event)) continue;
     const suite = { event: "check_suite", action: "completed", repo, pr: pulls.get(sha), sha };
     events.push({

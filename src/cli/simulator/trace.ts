@@ -4,7 +4,9 @@ import { isCi, type TraceEvent } from "./event.ts";
 
 const MAX_LINES = 2_000_000;
 
-const unlessBlank = <T>(schema: v.GenericSchema<unknown, T>): v.GenericSchema<unknown, T | undefined> =>
+const unlessBlank = <T>(
+  schema: v.GenericSchema<unknown, T>,
+): v.GenericSchema<unknown, T | undefined> =>
   v.pipe(
     v.unknown(),
     v.transform((value) => (value === null || value === "" ? undefined : value)),
@@ -12,10 +14,16 @@ const unlessBlank = <T>(schema: v.GenericSchema<unknown, T>): v.GenericSchema<un
   );
 
 const Word = v.pipe(v.string("must be text"), v.trim(), v.toLowerCase());
-const Name = v.pipe(Word, v.regex(/^[a-z0-9_]+$/, "must be spelled as GitHub spells it, in letters and underscores"));
+const Name = v.pipe(
+  Word,
+  v.regex(/^[a-z0-9_]+$/, "must be spelled as GitHub spells it, in letters and underscores"),
+);
 const numeric = (message: string): v.GenericSchema<unknown, number> =>
   v.pipe(
-    v.union([v.number(), v.pipe(v.string(), v.trim(), v.digits(message), v.transform(Number))], message),
+    v.union(
+      [v.number(), v.pipe(v.string(), v.trim(), v.digits(message), v.transform(Number))],
+      message,
+    ),
     v.minValue(0, message),
   );
 const Time = v.pipe(
@@ -48,10 +56,18 @@ const Line = v.pipe(
     },
     "is missing",
   ),
-  v.check((line) => line.pr !== undefined || (isCi(line) && line.sha !== undefined), "it needs pr, or for CI, sha"),
+  v.check(
+    (line) => line.pr !== undefined || (isCi(line) && line.sha !== undefined),
+    "it needs pr, or for CI, sha",
+  ),
 );
 
-const LogLine = v.looseObject({ at: v.string(), id: v.string(), key: v.optional(v.string(), ""), outcome: v.string() });
+const LogLine = v.looseObject({
+  at: v.string(),
+  id: v.string(),
+  key: v.optional(v.string(), ""),
+  outcome: v.string(),
+});
 const DELIVERY = /\{\s*"type"\s*:\s*"delivery"/;
 
 /** Reads a trace, or the webhook's log with whatever Netlify puts around its lines. Events come back in time order. */
@@ -65,9 +81,13 @@ export function parseTrace(text: string): TraceEvent[] {
       return line.trim() ? read(line.trim()) : [];
     } catch (error) {
       if (!v.isValiError(error))
-        throw new Error(`Line ${index + 1} is not a whole JSON object. Give one event a line, in UTF-8.`);
+        throw new Error(
+          `Line ${index + 1} is not a whole JSON object. Give one event a line, in UTF-8.`,
+        );
       const [issue] = error.issues;
-      throw new Error(`Line ${index + 1}: ${[v.getDotPath(issue), issue.message].filter(Boolean).join(" ")}.`);
+      throw new Error(
+        `Line ${index + 1}: ${[v.getDotPath(issue), issue.message].filter(Boolean).join(" ")}.`,
+      );
     }
   });
   return events.sort((a, b) => a.t - b.t);

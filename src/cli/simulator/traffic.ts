@@ -61,7 +61,8 @@ export function trafficOf(events: readonly TraceEvent[]): Traffic {
       const firstFailure = isFailure(conclusion) && !failed.has(commit);
       if (firstFailure) failed.add(commit);
       isNews =
-        (heads.get(key) ?? sha) === sha && (firstFailure || (conclusion !== "pending" && !isCiRunning(commit, at)));
+        (heads.get(key) ?? sha) === sha &&
+        (firstFailure || (conclusion !== "pending" && !isCiRunning(commit, at)));
     } else if (sha) heads.set(key, sha);
     happenings.push({ at, key, isNews, event: each });
   }

@@ -96,6 +96,9 @@ export class VirtualSite {
   }
 
   #wakeBy(at: number): void {
-    this.#nextTickAt = Math.min(this.#nextTickAt, Math.max(this.#now + MINUTE, Math.ceil(at / MINUTE) * MINUTE));
+    this.#nextTickAt = Math.min(
+      this.#nextTickAt,
+      Math.max(this.#now + MINUTE, Math.ceil(at / MINUTE) * MINUTE),
+    );
   }
 }
