@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { SECOND } from "../time.ts";
 import { type Credentials, readApiUrl, readCredentials } from "./credentials.ts";
-import { ConfigError, type Env, flag, missing, setting } from "./env.ts";
+import { ConfigError, type Env, flag, missing, setting, text } from "./env.ts";
 import { type Inputs, readInputsTemplate } from "./inputs.ts";
 import { readDispatchRepository } from "./repositories.ts";
 
@@ -24,6 +24,9 @@ export interface DispatchSettings extends Policy {
   maxPerMinute: number;
   batch: boolean;
   dryRun: boolean;
+  ignoreDrafts: boolean;
+  /** The App whose suites wake nothing. It may be named beside a token. */
+  appId: string | undefined;
 }
 
 function wholeNumber(least: number, most: number): v.GenericSchema<string, number> {
@@ -41,7 +44,7 @@ const Seconds = wholeNumber(0, 86_400);
 const PerMinute = wholeNumber(1, 1000);
 const Ref = v.pipe(
   v.string(),
-  v.regex(/^[^\s~^:?*[\\]+$/, "must be the name of a branch or tag, such as main."),
+  v.regex(/^[^\s~^:?*"[\\]+$/, "must be the name of a branch or tag, such as main."),
 );
 const Workflow = v.pipe(
   v.string(),
@@ -76,6 +79,8 @@ export function readDispatchSettings(env: Env): DispatchSettings {
     maxPerMinute: setting(env, "DISPATCH_MAX_PER_MINUTE", PerMinute) ?? 60,
     batch: flag(env, "DISPATCH_BATCH"),
     dryRun: flag(env, "DISPATCH_DRY_RUN"),
+    ignoreDrafts: flag(env, "IGNORE_DRAFTS"),
+    appId: text(env, "GITHUB_APP_ID"),
     ...readPolicy(env),
   };
 }

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { meantBy, type Variable } from "./names.ts";
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
@@ -11,15 +12,55 @@ export class ConfigError extends Error {
   }
 }
 
-/** A variable as typed, less the space around it. Blank means unset. */
-export const text = (env: Env, name: string): string | undefined => env[name]?.trim() || undefined;
+/** Keeps one value for each environment, which on Netlify means for the life of a warm instance. */
+export function perInstance<T extends object>(make: (env: Env) => T): (env: Env) => T {
+  const values = new WeakMap<Env, T>();
+  return (env) => {
+    const value = values.get(env) ?? make(env);
+    values.set(env, value);
+    return value;
+  };
+}
 
-/** The schema's messages continue the sentence that the variable's name begins. They never quote a secret. */
+const unquote = (typed: string): string => typed.replace(/^["'“‘](.*)["'”’]$/s, "$1").trim();
+
+/** A variable as typed, less the space around it. A signing secret's quotes may be part of it. */
+export const verbatim = (env: Env, name: string): string | undefined =>
+  env[name]?.trim() || undefined;
+
+/** A variable less the space and the quotes around it. Blank means unset. */
+export const text = (env: Env, name: string): string | undefined =>
+  unquote(env[name]?.trim() ?? "") || undefined;
+
+const nearMissesIn = perInstance((env) =>
+  Object.keys(env).flatMap((typed) => {
+    const meant = meantBy(typed);
+    return meant ? [{ typed, meant }] : [];
+  }),
+);
+
+/** Other programs have such names too, so a second token beside the real one is no mistake. */
+const COMMON_NAME = /^(GITHUB|ADMIN|FEED)_/;
+
+/** Names each variable that is set under a name a letter or two from a real one. */
+export function misspellings(env: Env, only?: Variable): ConfigError[] {
+  return nearMissesIn(env)
+    .filter(({ typed, meant }) => (only ?? meant) === meant && text(env, typed))
+    .filter(({ meant }) => !(COMMON_NAME.test(meant) && text(env, meant)))
+    .map(
+      ({ typed, meant }) =>
+        new ConfigError(typed, `is not a setting. Rename it to ${meant}, or remove it.`),
+    );
+}
+
+/** A schema's messages continue the sentence that the name begins, and never quote a secret. */
 export function setting<T>(
   env: Env,
-  name: string,
+  name: Variable,
   schema: v.GenericSchema<string, T>,
 ): T | undefined {
+  const [misspelt] = misspellings(env, name);
+  if (misspelt) throw misspelt;
   const value = text(env, name);
   if (value === undefined) return undefined;
   const result = v.safeParse(schema, value, { abortPipeEarly: true });
@@ -29,7 +70,7 @@ export function setting<T>(
 
 const Flag = v.pipe(v.string(), v.parseBoolean(undefined, "must be true or false."));
 
-export const flag = (env: Env, name: string): boolean => setting(env, name, Flag) ?? false;
+export const flag = (env: Env, name: Variable): boolean => setting(env, name, Flag) ?? false;
 
 export function missing(name: string, fix: string): never {
   throw new ConfigError(name, `is not set. ${fix}`);
@@ -48,8 +89,10 @@ export function orError<T>(read: () => T): T | ConfigError {
 export const unlessBroken = <T>(settings: T | ConfigError): T | undefined =>
   settings instanceof ConfigError ? undefined : settings;
 
+/** The entries of a list in lower case, whether it has commas, spaces or the form of JSON. */
 export const splitList = (list: string): string[] =>
   list
     .toLowerCase()
-    .split(/[\s,;]+/)
+    .replace(/^\[(.*)\]$/s, "$1")
+    .split(/[\s,;"'“”‘’]+/)
     .filter(Boolean);

@@ -9,6 +9,7 @@ const PLACEHOLDERS = [
   "full_name",
   "pr_number",
   "head_sha",
+  "sha",
   "trigger_event",
 ] as const;
 export type Placeholders = Record<(typeof PLACEHOLDERS)[number], string>;
@@ -45,6 +46,11 @@ const Template = v.pipe(
 
 export const readInputsTemplate = (env: Env): Inputs =>
   setting(env, "DISPATCH_INPUTS", Template) ?? DEFAULT_TEMPLATE;
+
+export const usesPlaceholder = (template: Inputs, name: keyof Placeholders): boolean =>
+  Object.values(template).some((value) =>
+    [...value.matchAll(PLACEHOLDER)].some(([, placeholder]) => placeholder === name),
+  );
 
 export function fillInputs(template: Inputs, values: Placeholders): Inputs {
   const inputs: Inputs = {};

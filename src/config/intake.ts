@@ -1,25 +1,46 @@
-import { type Env, flag, missing, orError, splitList, text, unlessBroken } from "./env.ts";
+import * as v from "valibot";
+import {
+  type Env,
+  flag,
+  missing,
+  orError,
+  setting,
+  splitList,
+  text,
+  unlessBroken,
+  verbatim,
+} from "./env.ts";
+import { type ChosenEvents, readChosenEvents } from "./events.ts";
 import { type Allowlist, readAllowlist, readDispatchRepository } from "./repositories.ts";
 
 export interface IntakeSettings {
-  /** Unknown while its settings are broken. The webhook then records everything, and the tick screens it later. */
+  /** Each is unknown while it is wrong. The webhook then records all that it might admit. */
   allowed: Allowlist | undefined;
+  events: ChosenEvents | undefined;
   ignoredSenders: ReadonlySet<string>;
   appId: string | undefined;
   dispatchRepository: string | undefined;
   /** DISPATCH_REF as a check suite names it. */
   dispatchBranch: string | undefined;
   waitForChecks: boolean;
+  /** There is no quiet period, so a recorded delivery wakes a tick. */
+  atOnce: boolean;
   feed: boolean;
   feedOnly: boolean;
 }
 
-export function readWebhookSecrets(env: Env): [current: string, ...previous: string[]] {
+/** A secret that was typed in quotes is accepted with them and without. */
+export function readWebhookSecrets(env: Env): [current: string, ...others: string[]] {
   const current =
-    text(env, "GITHUB_WEBHOOK_SECRET") ??
+    verbatim(env, "GITHUB_WEBHOOK_SECRET") ??
     missing("GITHUB_WEBHOOK_SECRET", "Give it the secret of the GitHub webhook.");
-  const previous = text(env, "GITHUB_WEBHOOK_SECRET_PREVIOUS");
-  return previous ? [current, previous] : [current];
+  const others = new Set([
+    text(env, "GITHUB_WEBHOOK_SECRET"),
+    verbatim(env, "GITHUB_WEBHOOK_SECRET_PREVIOUS"),
+    text(env, "GITHUB_WEBHOOK_SECRET_PREVIOUS"),
+  ]);
+  others.delete(current);
+  return [current, ...[...others].filter((secret) => secret !== undefined)];
 }
 
 /** GITHUB_APP_ID may hold an App's ID or its Client ID. */
@@ -28,7 +49,7 @@ export const isApp = (
   appId: string | undefined,
 ): boolean => appId !== undefined && (String(app?.id) === appId || app?.client_id === appId);
 
-export const readFeedSecret = (env: Env): string | undefined => text(env, "FEED_SECRET");
+export const readFeedSecret = (env: Env): string | undefined => verbatim(env, "FEED_SECRET");
 
 export const hasCredentials = (env: Env): boolean =>
   Boolean(text(env, "GITHUB_TOKEN") ?? text(env, "GITHUB_APP_PRIVATE_KEY"));
@@ -37,19 +58,36 @@ export const hasCredentials = (env: Env): boolean =>
 export const isFeedOnly = (env: Env): boolean =>
   readFeedSecret(env) !== undefined && !text(env, "DISPATCH_WORKFLOW") && !hasCredentials(env);
 
+/** GitHub's search and its command line write a bot as `app/renovate`. */
+const loginOf = (typed: string): string =>
+  typed.replace(/^(@|https?:\/\/[^/]+\/)/, "").replace(/^apps?\/([\w-]+)$/, "$1[bot]");
+
+const loginsOf = (list: string): string[] => splitList(list).map(loginOf);
+
+const Login = v.pipe(
+  v.string(),
+  v.regex(
+    /^[\w-]+(\[bot\])?$/,
+    ({ input }) => `holds ${JSON.stringify(input)}. Write logins such as octocat or renovate[bot].`,
+  ),
+);
+const Logins = v.pipe(v.string(), v.transform(loginsOf), v.array(Login));
+
+/** Throws for an entry that can match nobody. The others are in force all the same. */
+export const checkIgnoredSenders = (env: Env): unknown => setting(env, "IGNORED_SENDERS", Logins);
+
 /** Never throws: no setting but the secret may stop a delivery from being recorded. */
 export function readIntakeSettings(env: Env, defaultAllowlist?: Allowlist): IntakeSettings {
-  const feed = readFeedSecret(env) !== undefined;
   return {
     allowed: unlessBroken(orError(() => readAllowlist(env, defaultAllowlist))),
-    ignoredSenders: new Set(
-      splitList(env.IGNORED_SENDERS ?? "").map((login) => login.replace(/^@/, "")),
-    ),
+    events: unlessBroken(orError(() => readChosenEvents(env))),
+    ignoredSenders: new Set(loginsOf(text(env, "IGNORED_SENDERS") ?? "")),
     appId: text(env, "GITHUB_APP_ID"),
     dispatchRepository: unlessBroken(orError(() => readDispatchRepository(env))),
     dispatchBranch: text(env, "DISPATCH_REF")?.replace(/^refs\/(heads|tags)\//, ""),
     waitForChecks: orError(() => flag(env, "DEBOUNCE_WAIT_FOR_CHECKS")) === true,
-    feed,
-    feedOnly: feed && isFeedOnly(env),
+    atOnce: Number(text(env, "DEBOUNCE_QUIET_SECONDS")) === 0,
+    feed: readFeedSecret(env) !== undefined,
+    feedOnly: isFeedOnly(env),
   };
 }

@@ -5,33 +5,64 @@ import { type Env, missing, setting, splitList } from "./env.ts";
 /** Says whether a repository, named in lower case, is admitted. */
 export type Allowlist = (repo: string) => boolean;
 
-export const RepositoryPattern = v.pipe(
-  v.string(),
-  v.toLowerCase(),
-  v.check(
-    (pattern) => REPOSITORY.test(pattern.replace(/\/\*$/, "/any")),
-    ({ input }) => `holds ${JSON.stringify(input)}. Write each entry as owner/name or owner/*.`,
-  ),
-);
-
-export function allowlistOf(patterns: readonly string[]): Allowlist {
-  const listed = new Set(patterns);
-  return (repo) => listed.has(repo) || listed.has(`${ownerOf(repo)}/*`);
-}
+/** Also takes a repository's URL, and the `.git` that ends it. */
+const bareName = (typed: string): string =>
+  typed.toLowerCase().replace(/(?<=^!?)(https?:\/\/[^/]+\/|git@[^:]+:)|(\.git)?\/?$/g, "");
 
 const Repository = v.pipe(
   v.string(),
+  v.transform(bareName),
   v.regex(REPOSITORY, "must be owner/name, such as acme/automation."),
 );
+
+const Pattern = v.pipe(
+  v.string(),
+  v.transform(bareName),
+  v.check(
+    (pattern) => REPOSITORY.test(pattern.replace(/^!/, "").replace(/(?<=\/.*)\*/g, "x")),
+    ({ input }) =>
+      `holds ${JSON.stringify(input)}. Write each entry as owner/name, where the name may hold ` +
+      "a * and the owner may not. Put ! before an exception.",
+  ),
+);
+
+const isException = (pattern: string): boolean => pattern.startsWith("!");
+
 const Patterns = v.pipe(
   v.string(),
   v.transform(splitList),
-  v.array(RepositoryPattern),
-  v.nonEmpty("lists nothing. Write entries such as acme/*, with commas between them."),
+  v.array(Pattern),
+  v.check(
+    (patterns) => !patterns.every(isException),
+    "admits nothing. Write entries such as acme/*, with commas between them.",
+  ),
 );
 
+/** Whether the name holds the pattern's fixed parts in order, from its start to its end. */
+function matches(pattern: string, repo: string): boolean {
+  const [first = "", ...parts] = pattern.split("*");
+  const last = parts.pop();
+  if (last === undefined) return repo === first;
+  let from = first.length;
+  for (const part of parts) {
+    const at = repo.indexOf(part, from);
+    if (at < 0) return false;
+    from = at + part.length;
+  }
+  return repo.startsWith(first) && repo.slice(from).endsWith(last);
+}
+
+/** An exception wins, wherever it stands in the list. */
+export function allowlistOf(patterns: readonly string[]): Allowlist {
+  const names = new Set(patterns);
+  const wildcards = patterns.filter((pattern) => pattern.includes("*"));
+  const lists = (entry: string): boolean =>
+    names.has(entry) || wildcards.some((pattern) => matches(pattern, entry));
+  return (repo) => lists(repo) && !lists(`!${repo}`);
+}
+
 export const readDispatchRepository = (env: Env): string | undefined =>
-  setting(env, "DISPATCH_REPOSITORY", Repository)?.toLowerCase();
+  setting(env, "DISPATCH_REPOSITORY", Repository);
 
 export function readAllowedPatterns(env: Env): string[] | undefined {
   const listed = setting(env, "ALLOWED_REPOSITORIES", Patterns);

@@ -1,6 +1,7 @@
 import { jwtVerify, SignJWT } from "jose";
 import * as v from "valibot";
-import { type Allowlist, allowlistOf, RepositoryPattern } from "../config/repositories.ts";
+import { type Allowlist, allowlistOf } from "../config/repositories.ts";
+import { REPOSITORY } from "../keys.ts";
 
 export interface FeedTokenOptions {
   /** The site's FEED_SECRET. */
@@ -11,7 +12,17 @@ export interface FeedTokenOptions {
   expiresInSeconds?: number;
 }
 
-const Claims = v.object({ repos: v.array(RepositoryPattern) });
+/** A token names a repository or a whole owner. It takes none of the allowlist's other patterns. */
+const Scope = v.pipe(
+  v.string(),
+  v.toLowerCase(),
+  v.check(
+    (scope) => REPOSITORY.test(scope.replace(/\/\*$/, "/any")),
+    ({ input }) => `holds ${JSON.stringify(input)}. Write each entry as owner/name or owner/*.`,
+  ),
+);
+
+const Claims = v.object({ repos: v.array(Scope) });
 
 /** The site trims its settings, so a secret read from a file with a final newline must sign alike. */
 const keyOf = (secret: string): Uint8Array => new TextEncoder().encode(secret.trim());

@@ -26,6 +26,7 @@ export function inputsOf(
     full_name: repository,
     pr_number: String(number ?? ""),
     head_sha: number === undefined ? (sha ?? "") : "",
+    sha: sha ?? "",
     trigger_event: event,
   });
 }

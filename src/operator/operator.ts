@@ -5,6 +5,7 @@ import { HTTPException } from "hono/http-exception";
 import { secureHeaders } from "hono/secure-headers";
 import { timingSafeEqual } from "hono/utils/buffer";
 import { readAdminToken } from "../config/access.ts";
+import { digestSettings } from "../config/digest.ts";
 import { orError, unlessBroken } from "../config/env.ts";
 import { siteOn } from "../flush/site.ts";
 import { EVERYTHING, parseScope } from "../keys.ts";
@@ -70,7 +71,12 @@ app.get("/api/status", async (c) => c.json(await readStatus(siteOn(c.env))));
 app.get("/api/pulls/:owner/:repo/:number", async (c) =>
   c.json(await readStory(siteOn(c.env), scopeOf(c))),
 );
-app.post("/api/probe", async (c) => c.json(await probeStore(openStoreOf(siteOn(c.env)))));
+app.post("/api/probe", async (c) =>
+  c.json({
+    ...(await probeStore(openStoreOf(siteOn(c.env)))),
+    settings: digestSettings(c.env.env),
+  }),
+);
 
 for (const action of CONTROLS) {
   app.on("POST", [`/api/${action}`, `/api/${action}/:owner/:repo/:number?`], async (c) => {

@@ -1,17 +1,17 @@
 import { createPrivateKey } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
+import { emitterEventNames } from "@octokit/webhooks";
 import { parse } from "dotenv";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readIntakeSettings } from "../../src/config/intake.ts";
+import { ACTIONS_BY_EVENT } from "../../src/config/events.ts";
+import { readIntakeSettings, readWebhookSecrets } from "../../src/config/intake.ts";
+import { VARIABLES } from "../../src/config/names.ts";
 import { readSiteSettings } from "../../src/config/site.ts";
 import { appKey, asApp } from "../support/fake-github.ts";
 import { SETTINGS } from "../support/site.ts";
 
 const read = (env) => readSiteSettings({ ...SETTINGS, ...env });
-
-const sources = readdirSync("src/config").map((file) => readFileSync(`src/config/${file}`, "utf8"));
-const VARIABLES = [...new Set(sources.join().match(/(?<=\(env, "|env\.)[A-Z_]{4,}/g))];
 
 test("the defaults are 45 s, 300 s and 60 a minute, with every saving but back-pressure off", () => {
   expect(read({}).dispatch).toMatchObject({
@@ -58,6 +58,20 @@ test.each([
   [{ GITHUB_API_URL: "https://user:password@host" }, /^GITHUB_API_URL must be a plain URL/],
   [{ FEED_ALLOWED_ORIGINS: "*" }, /^FEED_ALLOWED_ORIGINS holds "\*"/],
   [{ ADMIN_TOKEN: "two words" }, /^ADMIN_TOKEN holds characters/],
+  [{ DISPATCH_EVENTS: "issue_comments" }, /"issue_comments", .* Write issue_comment\.$/],
+  [{ DISPATCH_EVENTS: "issue_comment.create" }, /Write issue_comment\.created\.$/],
+  [{ DISPATCH_EVENTS: "check_suite.requested" }, /The actions of check_suite are completed/],
+  [{ DISPATCH_EVENTS: "status.success" }, /Write status: it has no actions/],
+  [{ DISPATCH_EVENTS: "constructor" }, /The events are pull_request, /],
+  [{ DISPATCH_EVENTS: "[]" }, /^DISPATCH_EVENTS lists nothing/],
+  [{ ALLOWED_REPOSITORIES: "ac*/widgets" }, /the owner may not/],
+  [{ ALLOWED_REPOSITORIES: "!acme/old" }, /^ALLOWED_REPOSITORIES admits nothing/],
+  [{ IGNORED_SENDERS: "*[bot]" }, /^IGNORED_SENDERS holds/],
+  [{ DISPATCH_DRYRUN: "true" }, /^DISPATCH_DRYRUN is not a setting. Rename it to DISPATCH_DRY_RUN/],
+  [{ dispatch_batch: "true" }, /Rename it to DISPATCH_BATCH/],
+  [{ IGNORE_SENDERS: "someone" }, /Rename it to IGNORED_SENDERS/],
+  [{ ALLOWED_REPOSITORY: "acme/*" }, /Rename it to ALLOWED_REPOSITORIES/],
+  [{ FEED_SECRETS: "secret" }, /Rename it to FEED_SECRET/],
 ])("%j is refused by name", (env, message) => {
   expect(read(env).errors.map((error) => error.message)).toEqual([expect.stringMatching(message)]);
 });
@@ -75,7 +89,10 @@ test("settings as people type them read as clean ones", () => {
   const typed = {
     GITHUB_TOKEN: `\ufeff${SETTINGS.GITHUB_TOKEN}\r\n`,
     GITHUB_API_URL: `${SETTINGS.GITHUB_API_URL}/ `,
-    DISPATCH_REPOSITORY: " Acme/Automation",
+    DISPATCH_REPOSITORY: " https://github.com/Acme/Automation.git",
+    DISPATCH_REF: '"main"',
+    DISPATCH_DRY_RUN: "'false'",
+    GITHUB_TOKEN_2: "another program's",
     DISPATCH_WORKFLOW: ".github/workflows/refresh.yml",
     DISPATCH_BATCH: " False ",
     DEBOUNCE_QUIET_SECONDS: " 45 ",
@@ -118,7 +135,7 @@ test("any text in any variable gives settings, or an error that names a variable
 
 test(".env.example names every variable, and its examples are valid", () => {
   const example = parse(readFileSync(".env.example", "utf8").replace(/^# (?=[A-Z_]+=)/gm, ""));
-  expect(Object.keys(example).sort()).toEqual([...VARIABLES, "DEBOUNCER_URL"].sort());
+  expect(Object.keys(example).sort()).toEqual([...VARIABLES].sort());
   expect(
     read({ ...example, GITHUB_TOKEN: "token", GITHUB_WEBHOOK_SECRET: "secret" }).errors,
   ).toEqual([]);
@@ -127,4 +144,48 @@ test(".env.example names every variable, and its examples are valid", () => {
 test("the docs explain every variable", () => {
   const page = readFileSync("docs/settings.md", "utf8");
   expect(VARIABLES.filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
+});
+
+test("a misspelt name stops dispatches, as a wrong value does", () => {
+  expect(read({ DISPATCH_DRYRUN: "true", DISPATCH_DRY_RUN: "false" }).dispatch).toBeUndefined();
+});
+
+test.each([
+  '"renovate[bot]", "Someone"',
+  '["renovate[bot]", "someone"]',
+  "'renovate[bot], @someone'",
+  "app/renovate someone",
+  "https://github.com/apps/renovate;https://github.com/someone",
+])("IGNORED_SENDERS=%s names two logins", (IGNORED_SENDERS) => {
+  expect([...readIntakeSettings({ IGNORED_SENDERS }).ignoredSenders]).toEqual([
+    "renovate[bot]",
+    "someone",
+  ]);
+  expect(read({ IGNORED_SENDERS }).errors).toEqual([]);
+});
+
+test("a webhook secret in quotes is accepted with them and without", () => {
+  expect(readWebhookSecrets({ GITHUB_WEBHOOK_SECRET: '"word"' })).toEqual(['"word"', "word"]);
+});
+
+test.each([
+  ["acme/zlib-feedstock", true],
+  ["acme/old-feedstock", false],
+  ["acme/feedstock", false],
+  ["acme-evil/zlib-feedstock", false],
+  ["partner/widgets", true],
+  ["partner/aba", false],
+  ["partner/abba", true],
+])("patterns and exceptions judge %s as %s", (repo, admitted) => {
+  const ALLOWED_REPOSITORIES = "!Acme/old-*, acme/*-feedstock, partner/widgets.git, partner/ab*ba";
+  expect(read({ ALLOWED_REPOSITORIES }).allowed(repo)).toBe(admitted);
+});
+
+test("the actions that may be chosen are those that Octokit knows", () => {
+  for (const [event, actions] of Object.entries(ACTIONS_BY_EVENT)) {
+    const known = emitterEventNames.filter(
+      (name) => name.startsWith(`${event}.`) && !/suite.*requested/.test(name),
+    );
+    expect(actions.map((action) => `${event}.${action}`)).toEqual(known);
+  }
 });

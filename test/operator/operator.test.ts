@@ -326,5 +326,5 @@ test.each([
 ])("the probe of a store with %j finds %j, and cleans up", async (flaw, expected) => {
   const site = new TestSite();
   Object.assign(site.blobs, flaw);
-  expect([(await site.post("/api/probe")).body, site.blobs.keys()]).toEqual([expected, []]);
+  expect([(await site.post("/api/probe")).body, site.blobs.keys()]).toMatchObject([expected, []]);
 });

@@ -58,7 +58,7 @@ export class TestSite extends Network {
   }
 
   logs = (type) => this.lines.map((line) => JSON.parse(line)).filter((line) => line.type === type);
-  redeploy = (settings) => Object.assign(process.env, settings);
+  redeploy = (settings) => Object.assign(process, { env: { ...process.env, ...settings } });
   wait = (promise) => this.#clock.until(promise);
 
   /** Starts something at a time since the start. */

@@ -58,7 +58,14 @@ export class VirtualSite {
     };
     this.#settings = readDispatchSettings({ ...SITE, ...env });
     this.#site = {
-      settings: { dispatch: this.#settings, allowed: () => true, feed: false, errors: [] },
+      settings: {
+        dispatch: this.#settings,
+        allowed: () => true,
+        events: undefined,
+        feed: false,
+        feedOnly: false,
+        errors: [],
+      },
       openStore: () => this.#store,
       openActions: () => actions,
       now: () => this.#now,

@@ -1,0 +1,49 @@
+import leven from "leven";
+
+/** Every variable that a site reads. */
+export const VARIABLES = [
+  "GITHUB_WEBHOOK_SECRET",
+  "GITHUB_WEBHOOK_SECRET_PREVIOUS",
+  "GITHUB_APP_ID",
+  "GITHUB_APP_PRIVATE_KEY",
+  "GITHUB_TOKEN",
+  "GITHUB_API_URL",
+  "DISPATCH_WORKFLOW",
+  "DISPATCH_REPOSITORY",
+  "DISPATCH_REF",
+  "DISPATCH_INPUTS",
+  "DISPATCH_EVENTS",
+  "DISPATCH_MAX_PER_MINUTE",
+  "DISPATCH_BATCH",
+  "DISPATCH_DRY_RUN",
+  "ALLOWED_REPOSITORIES",
+  "IGNORED_SENDERS",
+  "IGNORE_DRAFTS",
+  "DEBOUNCE_QUIET_SECONDS",
+  "DEBOUNCE_MAX_WAIT_SECONDS",
+  "DEBOUNCE_WAIT_FOR_CHECKS",
+  "ADMIN_TOKEN",
+  "FEED_SECRET",
+  "FEED_ALLOWED_ORIGINS",
+  "DEBOUNCER_URL",
+] as const;
+
+export type Variable = (typeof VARIABLES)[number];
+
+const MAX_TYPOS = 2;
+
+/** The known word that is at most two letters from what was typed. */
+export function nearest<T extends string>(typed: string, known: readonly T[]): T | undefined {
+  const distance = (word: string): number => leven(typed, word, { maxDistance: MAX_TYPOS + 1 });
+  return known
+    .filter((word) => Math.abs(word.length - typed.length) <= MAX_TYPOS)
+    .filter((word) => distance(word) <= MAX_TYPOS)
+    .sort((a, b) => distance(a) - distance(b))[0];
+}
+
+/** The variable that a name was probably meant to be, unless the name is right as it is. */
+export function meantBy(name: string): Variable | undefined {
+  // The plural is three letters away, and the likeliest slip of all.
+  const meant = nearest(name.toUpperCase().replace(/^(ALLOWED_REPOSITOR)Y$/, "$1IES"), VARIABLES);
+  return meant === name ? undefined : meant;
+}
