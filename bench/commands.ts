@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { TraceEvent } from "../src/cli/simulator/event.ts";
+import type { TraceEvent } from "../src/simulator/event.ts";
 import { MINUTE } from "../src/time.ts";
 import { cleanUp, scratchFolder } from "../test/support/cleanup.ts";
 import { CLI, startDeployment } from "../test/support/processes.ts";

@@ -1,4 +1,4 @@
-import type { TraceEvent } from "../src/cli/simulator/event.ts";
+import type { TraceEvent } from "../src/simulator/event.ts";
 import { MINUTE, SECOND } from "../src/time.ts";
 import { shaOf } from "../test/support/payloads.ts";
 import { randomFrom, times } from "../test/support/random.ts";

@@ -1,8 +1,9 @@
-import { creditsFor } from "../src/cli/simulator/credits.ts";
+import { creditsFor } from "../src/simulator/credits.ts";
 import { DAY, MINUTE, SECOND } from "../src/time.ts";
 import { comment, push, shaOf, suite } from "../test/support/payloads.ts";
+import { plant } from "../test/support/plant.ts";
 import { randomFrom, times } from "../test/support/random.ts";
-import { FEED, type TestSite } from "../test/support/site.ts";
+import { BATCH, FEED, type TestSite } from "../test/support/site.ts";
 import {
   type Cost,
   columnsOf,
@@ -14,7 +15,7 @@ import {
   sum,
   typicalCostOf,
 } from "./measure.ts";
-import { BATCH, mark, withSite } from "./sites.ts";
+import { withSite } from "./sites.ts";
 
 const STEP_MS = 15 * SECOND;
 const BURST = 17;
@@ -53,7 +54,7 @@ async function runLoad(site: TestSite, perDay: number, minutes: number, burstOf:
   const step = async (events: ReturnType<Burst>, index: number): Promise<void> => {
     const countWrites = (): number =>
       site.requests.filter(({ kind }) => kind === "write" || kind === "delete").length;
-    mark(site, events);
+    plant(site, events);
     await site.pass(STEP_MS - (site.elapsed % STEP_MS));
     if (index % 4 === 3) {
       run.ticks.push(await costOf(site, () => site.startTick()));

@@ -1,10 +1,11 @@
 import { basename } from "node:path";
 import { readText } from "../src/cli/files.ts";
-import { compare } from "../src/cli/simulator/compare.ts";
-import { parseTrace } from "../src/cli/simulator/trace.ts";
+import { compare } from "../src/simulator/compare.ts";
+import { parseTrace } from "../src/simulator/trace.ts";
+import { BATCH } from "../test/support/site.ts";
 import { generateTrace } from "./generate.ts";
 import { figure, show } from "./measure.ts";
-import { BATCH, pushes, withSite } from "./sites.ts";
+import { pushes, withSite } from "./sites.ts";
 
 export async function savings(files: string[]): Promise<void> {
   const traces = [

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { sideBySide } from "../src/side-by-side.ts";
+import pMap from "p-map";
 import { MINUTE } from "../src/time.ts";
 import { cleanUp, scratchFolder } from "../test/support/cleanup.ts";
 import { comment, deliveryOf, push, suite } from "../test/support/payloads.ts";
@@ -24,19 +24,23 @@ export async function soak(): Promise<void> {
   const acknowledged: { pr: number; at: number; ms: number }[] = [];
 
   const load = times(DELIVERIES).map((index) => ({ index, pr: 1 + Math.floor(random() * PULLS) }));
-  await sideBySide(load, 8, async ({ index, pr }) => {
-    if (KILL_AT.includes(index)) {
-      await server.kill();
-      server = await startServer({ env, cwd, port: Number(new URL(origin).port) });
-    }
-    const at = Date.now();
-    const response = await fetch(
-      deliveryOf([push, comment, suite, suite][index % 4](pr), { origin }),
-    ).catch(() => undefined);
-    if (response?.status === 202) acknowledged.push({ pr, at, ms: Date.now() - at });
-    await response?.text().catch(() => undefined);
-    await sleep(response ? 80 : 500);
-  });
+  await pMap(
+    load,
+    async ({ index, pr }) => {
+      if (KILL_AT.includes(index)) {
+        await server.kill();
+        server = await startServer({ env, cwd, port: Number(new URL(origin).port) });
+      }
+      const at = Date.now();
+      const response = await fetch(
+        deliveryOf([push, comment, suite, suite][index % 4](pr), { origin }),
+      ).catch(() => undefined);
+      if (response?.status === 202) acknowledged.push({ pr, at, ms: Date.now() - at });
+      await response?.text().catch(() => undefined);
+      await sleep(response ? 80 : 500);
+    },
+    { concurrency: 8 },
+  );
 
   const lost = (): number => {
     const lastRunAt = new Map(github.runs.map(({ inputs, at }) => [Number(inputs.pr_number), at]));

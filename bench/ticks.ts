@@ -1,8 +1,9 @@
-import { creditsFor, MONTH_MS } from "../src/cli/simulator/credits.ts";
+import { creditsFor, MONTH_MS } from "../src/simulator/credits.ts";
 import { MINUTE } from "../src/time.ts";
 import { times } from "../test/support/random.ts";
+import { BATCH } from "../test/support/site.ts";
 import { type Cost, columnsOf, median, show, size, sum, typicalCostOf } from "./measure.ts";
-import { BATCH, DESIGNS, nextTick, pushes, withSite } from "./sites.ts";
+import { DESIGNS, nextTick, pushes, withSite } from "./sites.ts";
 
 const TICKS_A_MONTH = MONTH_MS / MINUTE;
 

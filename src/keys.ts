@@ -1,7 +1,13 @@
 /**
- * A key names what a run refreshes: `owner/repo#12`, or `owner/repo@sha` for a commit with no known pull request.
- * A scope names what an operator acts on: `*`, `owner/repo` or a pull request's key. All are in lower case.
+ * A key names what a run refreshes: `owner/repo#12`; `owner/repo@sha` for a commit with no known
+ * pull request; or `owner/repo` for the default branch. Keys are in lower case.
  */
+export type Key = string & { readonly isKey: true };
+
+export type Subject =
+  { kind: "pull"; number: number } | { kind: "commit"; sha: string } | { kind: "branch" };
+
+/** A scope names what an operator acts on: everything, a repository, or a pull request. */
 export const EVERYTHING = "*";
 
 /** `owner/name`. It admits nothing that a URL path would escape or resolve. */
@@ -10,9 +16,24 @@ export const REPOSITORY = /^[\w-]{1,100}\/(?!\.\.?$)[\w.-]{1,100}$/;
 export const SHA = /^[0-9a-f]{4,64}$/i;
 export const MAX_NUMBER = 2 ** 31;
 
-export const pullKey = (repo: string, number: number): string => `${repo}#${number}`;
-export const commitKey = (repo: string, sha: string): string => `${repo}@${sha}`;
-export const repoOf = (key: string): string => key.replace(/[#@].*/, "");
+/** For text that is known to have a key's form, such as a scope other than EVERYTHING. */
+export const asKey = (text: string): Key => text as Key;
+export const pullKey = (repo: string, number: number): Key => asKey(`${repo}#${number}`);
+export const commitKey = (repo: string, sha: string): Key => asKey(`${repo}@${sha}`);
+export const branchKey = (repo: string): Key => asKey(repo);
+
+export function repoOf(key: string): string {
+  const end = Math.max(key.indexOf("#"), key.indexOf("@"));
+  return end < 0 ? key : key.slice(0, end);
+}
+
+export function subjectOf(key: Key): Subject {
+  const rest = key.slice(repoOf(key).length);
+  if (rest === "") return { kind: "branch" };
+  if (rest.startsWith("#")) return { kind: "pull", number: Number(rest.slice(1)) };
+  return { kind: "commit", sha: rest.slice(1) };
+}
+
 export const ownerOf = (repo: string): string => repo.slice(0, repo.indexOf("/"));
 export const shortNameOf = (repo: string): string => repo.slice(repo.indexOf("/") + 1);
 
@@ -21,9 +42,16 @@ export const inScope = (key: string, scope: string): boolean =>
 
 export const scopeName = (scope: string): string => (scope === EVERYTHING ? "everything" : scope);
 
-/** Reads `owner/repo` or `owner/repo#12` in any letter case. */
-export function parseScope(text: string): string | undefined {
-  const [, repo = "", number] = /^([^#]+)(?:#([1-9]\d{0,9}))?$/.exec(text.toLowerCase()) ?? [];
+const GITHUB_URL =
+  /^(?:https?:\/\/)?[^/]*[.:][^/]*\/([^/]+\/[^/?#]+)(?:\/?$|\/pull\/(\d+)(?:[/?#]|$))/;
+
+/** Reads `owner/repo`, `owner/repo#12` or the URL of either, in any letter case. */
+export function parseScope(typed: string): Key | undefined {
+  const text = typed.trim().toLowerCase();
+  const [, repo = "", number] = GITHUB_URL.exec(text) ?? /^([^#]+)(?:#(\d+))?$/.exec(text) ?? [];
   if (!REPOSITORY.test(repo)) return undefined;
-  return number ? pullKey(repo, Number(number)) : repo;
+  if (number === undefined) return branchKey(repo);
+  return Number(number) >= 1 && Number(number) <= MAX_NUMBER
+    ? pullKey(repo, Number(number))
+    : undefined;
 }

@@ -5,6 +5,8 @@ export interface LogLine {
     | "skip"
     | "hold"
     | "dispatch"
+    | "run"
+    | "recovery"
     | "loop"
     | "tick"
     | "control"

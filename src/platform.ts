@@ -2,21 +2,26 @@ import type { Env } from "./config/env.ts";
 import type { Allowlist } from "./config/repositories.ts";
 import { type Log, logToConsole } from "./log.ts";
 
+export const WEBHOOK_PATH = "/.netlify/functions/github-webhook";
+
 /** Everything that a handler takes from the place where it runs. */
 export interface Platform {
   env: Env;
   fetch: typeof fetch;
   now: () => number;
   log: Log;
+  /** Keeps the function alive for work that goes on after its answer. */
+  waitUntil?: ((work: Promise<unknown>) => void) | undefined;
   /** Where Blobs is. On Netlify the client finds that out by itself. */
   blobs?: { siteID: string; token: string; edgeURL: string; uncachedEdgeURL: string };
-  /** Who is admitted when the settings name nobody. Only a site that cannot reach GitHub admits anyone. */
+  /** Who is admitted when the settings name nobody. Only a site that cannot reach GitHub has it. */
   defaultAllowlist?: Allowlist;
 }
 
 /** The part of Netlify's function context that the handlers read. */
 export interface Invocation {
-  deploy?: { context?: string };
+  deploy?: { context?: string; published?: boolean };
+  waitUntil?: (work: Promise<unknown>) => void;
 }
 
 export type Handler = (request: Request, invocation?: Invocation) => Promise<Response>;
@@ -24,17 +29,23 @@ export type Handler = (request: Request, invocation?: Invocation) => Promise<Res
 /** `netlify dev` has a store of its own, and leaves the context blank or calls it "dev". */
 const CONTEXTS_WITH_OWN_STORE = new Set(["production", "dev", ""]);
 
-/** Runs a handler on Netlify. Previews and branch deploys share the production store, so they do nothing. */
+/**
+ * Runs a handler on Netlify. Previews and branch deploys share the production store, so they do
+ * nothing until one is published, which makes it the live site.
+ */
 export function onNetlify(
   handle: (request: Request, platform: Platform) => Promise<Response>,
 ): Handler {
   return async (request, invocation) => {
     const context = invocation?.deploy?.context ?? "";
-    if (CONTEXTS_WITH_OWN_STORE.has(context)) {
-      return handle(request, { env: process.env, fetch, now: Date.now, log: logToConsole });
+    if (invocation?.deploy?.published || CONTEXTS_WITH_OWN_STORE.has(context)) {
+      const waitUntil = invocation?.waitUntil?.bind(invocation);
+      const { env } = process;
+      return handle(request, { env, fetch, now: Date.now, log: logToConsole, waitUntil });
     }
-    const reason = `This is a ${context} deploy, which leaves the live store alone. Use the production URL.`;
-    logToConsole({ type: "problem", error: reason });
-    return Response.json({ status: "refused", reason }, { status: 503 });
+    const reason = `This is a ${context} deploy, which leaves the live store alone.`;
+    const refusal = { status: "refused", reason: `${reason} Use the production URL.` };
+    logToConsole({ type: "problem", error: refusal.reason });
+    return Response.json(refusal, { status: 503 });
   };
 }

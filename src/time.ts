@@ -17,3 +17,9 @@ export function fromNow(time: string, now: number): string {
   const aheadMs = Date.parse(time) - now;
   return aheadMs > 0 ? `in ${duration(aheadMs)}` : `${duration(-aheadMs)} ago`;
 }
+
+export const startOf = (unitMs: number, at: number): number => at - (at % unitMs);
+export const nextMinute = (at: number): number => startOf(MINUTE, at) + MINUTE;
+
+export const sleep = (ms: number): Promise<void> =>
+  new Promise((resolve) => setTimeout(resolve, ms));

@@ -1,5 +1,5 @@
 import type { Config } from "@netlify/functions";
-import { flush } from "../../src/flush/flush.ts";
+import { flush } from "../../src/tick/scheduled.ts";
 
 export default flush;
 

@@ -3,7 +3,7 @@ import type { Control, ControlResult } from "../operator/controls.ts";
 import { report } from "./output.ts";
 import { Remote, type RemoteOptions, scopePath } from "./remote.ts";
 
-/** `pause`, `resume` and `flush`. */
+/** `pause`, `resume`, `flush` and `drop`. */
 export async function control(
   action: Control,
   scope: string | undefined,

@@ -1,3 +1,5 @@
+import { createAppAuth } from "@octokit/auth-app";
+import { Octokit } from "@octokit/rest";
 import { type Credentials, readApiUrl } from "../config/credentials.ts";
 import type { Env } from "../config/env.ts";
 import { Clients } from "../github/clients.ts";
@@ -6,7 +8,10 @@ import { REPOSITORY } from "../keys.ts";
 import { isoTime, SECOND } from "../time.ts";
 
 export const connect = (env: Env, credentials: Credentials | undefined): Clients =>
-  new Clients({ credentials, apiUrl: readApiUrl(env), fetch, timeoutMs: () => 30 * SECOND });
+  new Clients(
+    { credentials, apiUrl: readApiUrl(env), fetch, now: Date.now, timeoutMs: () => 30 * SECOND },
+    { Octokit, createAppAuth },
+  );
 
 /** What Octokit threw, as a sentence. */
 export function explain(error: unknown): string {

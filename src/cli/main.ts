@@ -59,7 +59,7 @@ command(
   .action(async (options) => (await import("./status.ts")).status(options));
 
 command("why", "say why a pull request has not refreshed; needs ADMIN_TOKEN", "acme/widgets#12")
-  .argument("<pull>", "owner/repo#12, or the pull request's URL")
+  .argument("<pull>", "owner/repo#12 or its URL; owner/repo for pushes to the default branch")
   .addOption(url)
   .addOption(json)
   .action(async (pull, options) => (await import("./why.ts")).why(pull, options));
@@ -67,7 +67,7 @@ command("why", "say why a pull request has not refreshed; needs ADMIN_TOKEN", "a
 for (const [action, description] of [
   ["pause", "stop dispatching, and keep recording"],
   ["resume", "lift the pauses in a scope, and catch up"],
-  ["flush", "dispatch what is waiting now, unless it is paused or rate-limited"],
+  ["flush", "dispatch what waits, or one pull request, now"],
 ] as const) {
   command(action, `${description}; needs ADMIN_TOKEN`, "acme/widgets")
     .argument("[scope]", SCOPE)
@@ -77,6 +77,16 @@ for (const [action, description] of [
       (await import("./control.ts")).control(action, scope, options),
     );
 }
+
+command(
+  "drop",
+  "give up what waits in a scope, and repeat none of its cancelled runs; needs ADMIN_TOKEN",
+  "acme/retired",
+)
+  .argument("<scope>", "owner/repo, owner/repo#12 or a pull request's URL")
+  .addOption(url)
+  .addOption(json)
+  .action(async (scope, options) => (await import("./control.ts")).control("drop", scope, options));
 
 command(
   "doctor",
@@ -90,7 +100,7 @@ command(
 
 command(
   "redeliver",
-  "ask GitHub to resend each delivery of the last 3 days that never succeeded",
+  "ask GitHub to resend each recent delivery that never succeeded",
   "--org acme --hook 12345 --dry-run",
 )
   .addOption(

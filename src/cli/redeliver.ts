@@ -1,14 +1,16 @@
 import type { Octokit } from "@octokit/rest";
-import * as v from "valibot";
-import { readCredentials } from "../config/credentials.ts";
+import { readApiUrl, readCredentials } from "../config/credentials.ts";
+import type { Env } from "../config/env.ts";
+import { APP_HOOK, type Attempt, askAgain, listAttempts, reachMsOf } from "../github/deliveries.ts";
 import { failureOf } from "../github/failure.ts";
-import { DAY } from "../time.ts";
+import { noneMissed, noteAttempts } from "../github/missed-deliveries.ts";
+import { duration, sleep } from "../time.ts";
 import { loadEnv } from "./files.ts";
 import { connect, explain, repoOption } from "./github.ts";
 import { type OutputOptions, report, table } from "./output.ts";
 
-/** GitHub redelivers nothing older. */
-const REACH_MS = 3 * DAY;
+/** Leaves the site's dispatches room within GitHub's 180 POST requests a minute. */
+const PACE_MS = 500;
 
 interface Options extends OutputOptions {
   org?: string;
@@ -17,68 +19,97 @@ interface Options extends OutputOptions {
   dryRun?: boolean;
 }
 
-const Attempt = v.object({
-  // Ids pass 2^53, and then come as bigints.
-  id: v.pipe(v.union([v.number(), v.bigint()]), v.transform(String)),
-  guid: v.string(),
-  delivered_at: v.string(),
-  status_code: v.nullish(v.number(), 0),
-  status: v.nullish(v.string(), ""),
-  event: v.string(),
-});
-
-type Attempt = v.InferOutput<typeof Attempt>;
-
-export async function redeliver(options: Options): Promise<void> {
-  const { octokit, path } = await openHook(options);
-  const failed = await findFailed(octokit, path).catch((error) => {
-    throw new Error(
-      `Could not list the hook's deliveries. ${explain(error)} Check the hook's id, and that the credentials may manage webhooks.`,
-    );
-  });
-
-  const deliveries = failed.map((attempt) => ({
-    ...attempt,
-    outcome: options.dryRun ? "would ask" : "not asked",
-  }));
-  for (const delivery of options.dryRun ? [] : deliveries) {
-    try {
-      await octokit.request(`POST ${path}/${delivery.id}/attempts`);
-      delivery.outcome = "asked";
-    } catch (error) {
-      delivery.outcome = explain(error);
-      if (failureOf(error, Date.now()).kind === "rate-limited") break;
-    }
-  }
-
-  const asked = deliveries.filter(({ outcome }) => outcome === "asked").length;
-  report(
-    { found: failed.length, asked, deliveries },
-    options,
-    options.dryRun || asked === failed.length,
-    () => [
-      ...table(
-        deliveries.map((each) => [
-          "",
-          each.delivered_at,
-          each.guid,
-          each.event,
-          each.status,
-          each.outcome,
-        ]),
-      ),
-      `${failed.length} deliveries of the last 3 days never succeeded. Asked GitHub to send ${asked} again.`,
-    ],
-  );
+interface Hook {
+  octokit: Octokit;
+  path: string;
 }
 
-async function openHook({ org, repo, hook }: Options): Promise<{ octokit: Octokit; path: string }> {
+/** Asks as it lists, so that an error further back takes nothing away from what was done. */
+export async function redeliver(options: Options): Promise<void> {
   const env = loadEnv();
+  const hook = await openHook(options, env);
+  const reachMs = reachMsOf(readApiUrl(env));
+  const deliveries: (Attempt & { outcome: string })[] = [];
+  let error: string | undefined;
+  try {
+    for await (const attempt of neverSucceeded(hook, Date.now() - reachMs)) {
+      const { outcome, isLimited } = options.dryRun
+        ? { outcome: "would ask", isLimited: false }
+        : await ask(hook, attempt, deliveries.length > 0 ? PACE_MS : 0);
+      deliveries.push({ ...attempt, outcome });
+      if (!isLimited) continue;
+      error = "It stopped at GitHub's rate limit, so there may be more. A later run goes on.";
+      break;
+    }
+  } catch (thrown) {
+    const fix = "Check the hook's id, and that the credentials may manage webhooks.";
+    error = `Could not list all of the hook's deliveries. ${explain(thrown)} ${fix}`;
+    if (deliveries.length === 0) throw new Error(error);
+  }
+
+  const found = deliveries.length;
+  const asked = deliveries.filter(({ outcome }) => outcome === "asked").length;
+  const isDone = !error && (options.dryRun || asked === found);
+  report({ found, asked, deliveries, error }, options, isDone, () => [
+    ...table(
+      deliveries.map((each) => [
+        "",
+        each.delivered_at,
+        each.guid,
+        each.event,
+        each.status,
+        each.outcome,
+      ]),
+    ),
+    `${found} deliveries of the last ${duration(reachMs)} never succeeded. ` +
+      `Asked GitHub to send ${asked} again.`,
+    ...(error ? [error] : []),
+  ]);
+}
+
+async function ask(
+  { octokit, path }: Hook,
+  { id }: Attempt,
+  afterMs: number,
+): Promise<{ outcome: string; isLimited: boolean }> {
+  await sleep(afterMs);
+  try {
+    await askAgain(octokit, path, id);
+    return { outcome: "asked", isLimited: false };
+  } catch (error) {
+    const isLimited = failureOf(error, Date.now()).kind === "rate-limited";
+    return { outcome: explain(error), isLimited };
+  }
+}
+
+/** The latest attempt of each delivery that has never succeeded. */
+async function* neverSucceeded({ octokit, path }: Hook, sinceAt: number): AsyncGenerator<Attempt> {
+  const missed = noneMissed();
+  const latest = new Map<string, Attempt>();
+  let cursor: string | undefined;
+  do {
+    const page = await listAttempts(octokit, path, sinceAt, cursor);
+    cursor = page.cursor;
+    noteAttempts(missed, page.attempts);
+    for (const attempt of page.attempts) {
+      const isMissed = missed.deliveries.has(attempt.guid);
+      if (isMissed && !latest.has(attempt.guid)) latest.set(attempt.guid, attempt);
+    }
+    // Until a delivery's first attempt has been listed, an earlier one may yet turn out a success.
+    const firsts = page.attempts.filter(({ redelivery }) => redelivery === false);
+    for (const guid of cursor ? firsts.map((first) => first.guid) : [...latest.keys()]) {
+      const attempt = latest.get(guid);
+      latest.delete(guid);
+      if (missed.deliveries.delete(guid) && attempt) yield attempt;
+    }
+  } while (cursor);
+}
+
+async function openHook({ org, repo, hook }: Options, env: Env): Promise<Hook> {
   const credentials = readCredentials(env);
   const clients = connect(env, credentials);
   if (!org && !repo) {
-    if (credentials.kind === "app" && !hook)
-      return { octokit: clients.root, path: "/app/hook/deliveries" };
+    if (credentials.kind === "app" && !hook) return { octokit: clients.root, path: APP_HOOK };
     throw new Error(
       "Name the hook with --hook and --org or --repo. For an App's hook, set the App's id and key and give none of those.",
     );
@@ -94,25 +125,6 @@ async function openHook({ org, repo, hook }: Options): Promise<{ octokit: Octoki
   });
   return {
     octokit,
-    path: `/${repo ? `repos/${name}` : `orgs/${encodeURIComponent(name)}`}/hooks/${id}/deliveries`,
+    path: `/${repo ? `repos/${name}` : `orgs/${encodeURIComponent(name)}`}/hooks/${id}`,
   };
-}
-
-/** The latest attempt of each delivery that has never succeeded, oldest first. */
-async function findFailed(octokit: Octokit, path: string): Promise<Attempt[]> {
-  const sinceAt = Date.now() - REACH_MS;
-  const failed = new Map<string, Attempt>();
-  const succeeded = new Set<string>();
-  // All attempts are listed, newest first: GitHub's filter for failures would miss timeouts, and hide later successes.
-  for await (const { data } of octokit.paginate.iterator(`GET ${path}`, { per_page: 100 })) {
-    const attempts = v
-      .parse(v.array(Attempt), data)
-      .filter(({ delivered_at }) => Date.parse(delivered_at) >= sinceAt);
-    for (const attempt of attempts) {
-      if (attempt.status_code >= 200 && attempt.status_code < 300) succeeded.add(attempt.guid);
-      else if (!failed.has(attempt.guid)) failed.set(attempt.guid, attempt);
-    }
-    if (attempts.length === 0) break;
-  }
-  return [...failed.values()].filter(({ guid }) => !succeeded.has(guid)).reverse();
 }

@@ -6,11 +6,11 @@ import { type Env, missing, text } from "../config/env.ts";
 import { readWebhookSecrets } from "../config/intake.ts";
 import { parseScope } from "../keys.ts";
 import { messageOf } from "../log.ts";
+import { WEBHOOK_PATH } from "../platform.ts";
 import { MINUTE } from "../time.ts";
 import { LOCAL_SECRETS, loadEnv, readEnvFile } from "./files.ts";
 import type { OutputOptions } from "./output.ts";
 
-export const WEBHOOK_PATH = "/.netlify/functions/github-webhook";
 export const DEFAULT_PORT = "8888";
 
 export interface RemoteOptions extends OutputOptions {
@@ -106,10 +106,7 @@ export class Remote {
 
 /** Turns `owner/repo`, `owner/repo#12` or the URL of either into the end of an API path. */
 export function scopePath(typed: string): string {
-  const [, repo, number] =
-    /^https?:\/\/[^/]+\/([^/]+\/[^/?#]+)(?:\/?$|\/pull\/(\d+)(?:[/?#]|$))/i.exec(typed.trim()) ??
-    [];
-  const scope = parseScope(repo ? [repo, number].filter(Boolean).join("#") : typed.trim());
+  const scope = parseScope(typed);
   if (!scope)
     throw new Error(`"${typed}" is not owner/repo, owner/repo#12 or a pull request's URL.`);
   return `/${scope.replace("#", "/")}`;

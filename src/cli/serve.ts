@@ -4,11 +4,12 @@ import { relative } from "node:path";
 import { text } from "../config/env.ts";
 import { hasCredentials } from "../config/intake.ts";
 import { logToConsole } from "../log.ts";
+import { WEBHOOK_PATH } from "../platform.ts";
 import { MINUTE } from "../time.ts";
 import { LOCAL_DIRECTORY, LOCAL_SECRETS, loadEnv, packaged, readEnvFile } from "./files.ts";
-import { startLocalSite } from "./local/site.ts";
+import { startLocalSite } from "./local/server.ts";
 import { print } from "./output.ts";
-import { DEFAULT_PORT, WEBHOOK_PATH } from "./remote.ts";
+import { DEFAULT_PORT } from "./remote.ts";
 
 export async function serve(options: { port?: string }): Promise<void> {
   makeSecretsOnce();
@@ -22,7 +23,7 @@ export async function serve(options: { port?: string }): Promise<void> {
     log: logToConsole,
     directory: LOCAL_DIRECTORY,
     port: Number(port),
-    onStandInRun: ({ repo, workflow, inputs }) =>
+    onRun: ({ repo, workflow, inputs }) =>
       print(`Stand-in GitHub: started ${workflow} in ${repo} with ${JSON.stringify(inputs)}`),
   });
 

@@ -2,15 +2,17 @@ import { writeFileSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { readCredentials } from "../config/credentials.ts";
 import { hasCredentials } from "../config/intake.ts";
+import { renderSvg } from "../simulator/chart.ts";
+import { type Comparison, compare, type Score } from "../simulator/compare.ts";
+import type { TraceEvent } from "../simulator/event.ts";
+import { fetchTrace } from "../simulator/history.ts";
+import { RUN_MS, RUNNER_START_MS } from "../simulator/runners.ts";
+import { parseTrace } from "../simulator/trace.ts";
 import { DAY, duration } from "../time.ts";
+import { counted } from "../words.ts";
 import { loadEnv, readText } from "./files.ts";
 import { connect, explain, repoOption } from "./github.ts";
 import { type OutputOptions, report, table } from "./output.ts";
-import { renderSvg } from "./simulator/chart.ts";
-import { type Comparison, compare } from "./simulator/compare.ts";
-import type { TraceEvent } from "./simulator/event.ts";
-import { fetchTrace } from "./simulator/history.ts";
-import { parseTrace } from "./simulator/trace.ts";
 
 const MAX_DAYS = 90;
 
@@ -26,7 +28,7 @@ export async function simulate(file: string | undefined, options: Options): Prom
   // With memory to spare, V8 lets the heap grow to four times what is live before it collects.
   setFlagsFromString("--heap-growing-percent=50");
   const events = file ? parseTrace(readText(file === "-" ? 0 : file)) : await download(options);
-  const comparison = await compare(events);
+  const comparison = await compare(events, loadEnv());
   if (options.svg) writeFileSync(options.svg, renderSvg(comparison));
   report(comparison, options, true, () => describe(comparison));
 }
@@ -61,36 +63,49 @@ async function download(options: Options): Promise<TraceEvent[]> {
   }
 }
 
-function describe({ events, ignored, news, spanMs, policies }: Comparison): string[] {
-  const rows = policies.map((policy) => [
-    policy.name,
-    String(policy.runs),
-    `${Math.round(policy.removed * 100)}%`,
-    String(policy.cancelled),
-    `${Math.round(policy.medianDelaySeconds)} s`,
-    `${Math.round(policy.p95DelaySeconds)} s`,
-    String(policy.missed),
-    String(policy.creditsPerMonth),
-  ]);
+const seconds = (value: number): string => `${Math.round(value)} s`;
+
+const COLUMNS: Record<string, (policy: Score) => string | number> = {
+  Policy: ({ name }) => name,
+  Runs: ({ runs }) => runs,
+  Removed: ({ removed }) => `${Math.round(removed * 100)}%`,
+  Cancelled: ({ cancelled }) => cancelled,
+  Median: ({ medianDelaySeconds }) => seconds(medianDelaySeconds),
+  p95: ({ p95DelaySeconds }) => seconds(p95DelaySeconds),
+  Start: ({ medianStartSeconds }) => seconds(medianStartSeconds),
+  Missed: ({ missed }) => missed,
+  "Credits/month": ({ creditsPerMonth }) => creditsPerMonth,
+};
+
+const settingLines = ({ settings }: Score): string[] =>
+  Object.entries(settings ?? {}).map((setting) => setting.join("="));
+
+function describe({
+  events,
+  ignored,
+  news,
+  spanMs,
+  policies,
+  recommendation,
+}: Comparison): string[] {
+  const rows = policies.map((policy) => Object.values(COLUMNS).map((cell) => String(cell(policy))));
+  const leftOut = ignored > 0 ? ` ${ignored} more start no run, and are left out.` : "";
+  const withSettings = policies.filter((policy) => settingLines(policy).length > 0);
+  const { name, runs, medianStartSeconds, creditsPerMonth } = recommendation;
+  const toPaste = settingLines(recommendation);
   return [
-    `${events} events in ${duration(spanMs)}, of which ${news} are news.${ignored > 0 ? ` ${ignored} more start no run, and are left out.` : ""}`,
+    `${events} events in ${duration(spanMs)}, of which ${news} are news.${leftOut}`,
     "",
-    ...table(
-      [
-        ["Policy", "Runs", "Removed", "Cancelled", "Median", "p95", "Missed", "Credits/month"],
-        ...rows,
-      ],
-      1,
-    ),
+    ...table([Object.keys(COLUMNS), ...rows], 1),
     "",
-    "Delay runs from news (a push, comment, review, first failure or the end of CI) to the next dispatch.",
-    "Missed news has no dispatch after it. Cancellations assume 50 s runs. Credits are an estimate.",
+    "News is a push, comment or review, a first failure, or the end of CI. Median and p95 run from",
+    "there to the dispatch of the run that sees it, and Start to that run's start. Runs take",
+    `${duration(RUNNER_START_MS)} to start and ${duration(RUN_MS)} to finish. Credits are an estimate.`,
     "",
-    ...table(
-      policies.flatMap(({ name, settings }) => {
-        const lines = Object.entries(settings ?? {}).map((setting) => setting.join("="));
-        return lines.length > 0 ? [[`${name}:`, lines.join(" ")]] : [];
-      }),
-    ),
+    ...table(withSettings.map((policy) => [`${policy.name}:`, settingLines(policy).join(" ")])),
+    "",
+    `Recommended for this traffic: ${name}.`,
+    `${counted(runs, "run")}, a refresh ${seconds(medianStartSeconds)} after the news, and about ${creditsPerMonth} credits a month.`,
+    ...(toPaste.length > 0 ? ["", ...toPaste] : ["There is nothing to set."]),
   ];
 }

@@ -1,6 +1,8 @@
 import * as v from "valibot";
-import { scopeName } from "../keys.ts";
+import { noticesOf } from "../operator/notices.ts";
+import { describeSaving } from "../operator/saving.ts";
 import type { Status } from "../operator/status.ts";
+import type { State } from "../operator/waiting.ts";
 import { duration, fromNow } from "../time.ts";
 import { report, table } from "./output.ts";
 import { Remote, type RemoteOptions } from "./remote.ts";
@@ -9,52 +11,74 @@ const RECENT_SHOWN = 10;
 
 export async function status(options: RemoteOptions): Promise<void> {
   const answer = await fetchStatus(new Remote(options.url));
-  report(answer, options, answer.healthy, () => describe(answer));
+  report(answer, options, answer.healthy, () => [
+    ...describeHealth(answer),
+    ...describeLists(answer),
+  ]);
 }
 
 export const fetchStatus = (remote: Remote): Promise<Status> =>
   remote.ask("GET", "/api/status", { healthy: v.boolean() });
 
-function describe(answer: Status): string[] {
-  const { healthy, problems, paused, counts, lastTick, loops, recent } = answer;
-  const now = Date.parse(answer.at);
-  const section = (title: string, rows: string[][]): string[] =>
-    rows.length === 0 ? [] : ["", title, ...table(rows.map((row) => ["", ...row]))];
-  const waiting = (title: string, state: keyof Status["counts"]): string[] =>
-    section(
-      counts[state] > answer[state].length
-        ? `${title} (the oldest ${answer[state].length} of ${counts[state]})`
-        : title,
-      answer[state].map(({ key, dueAt, reason, error }) => [
-        key,
-        dueAt ? `due ${fromNow(dueAt, now)}` : "",
-        `${reason} ${error ?? ""}`,
-      ]),
-    );
-
+function describeHealth(answer: Status): string[] {
+  const { headline, problems, warnings, counts, lastTick, day, week, recovery, feedOnly } = answer;
+  if (!headline)
+    throw new Error("The site runs an earlier release. Deploy this one, or add --json.");
+  const tick = lastTick ? fromNow(lastTick.at, Date.parse(answer.at)) : counts ? "none" : "unknown";
+  const waiting =
+    counts && ` ${counts.pending} pending, ${counts.held} held, ${counts.failing} failing.`;
+  const figures = [
+    day && describeSaving("day", day),
+    week && describeSaving("week", week),
+    recovery?.reason,
+  ];
   return [
-    `${healthy ? "Healthy" : "Needs attention"}. Last tick: ${lastTick ? fromNow(lastTick.at, now) : "none"}. ` +
-      `${counts.pending} pending, ${counts.held} held, ${counts.failing} failing.`,
-    ...problems.map(({ reason, detail }) => `! ${reason} ${detail ?? ""}`),
-    ...(paused.length > 0 ? [`Paused: ${paused.map(scopeName).join(", ")}`] : []),
-    ...(answer.dryRun ? ["DISPATCH_DRY_RUN is on, so no run is started."] : []),
+    `${headline}. Last tick: ${tick}.${(!feedOnly && waiting) || ""}`,
+    ...[...problems, ...warnings].map(({ reason, detail }) => `! ${reason} ${detail ?? ""}`),
+    ...noticesOf(answer),
+    ...(feedOnly || !counts ? [] : ["", ...figures.filter((line) => typeof line === "string")]),
+  ];
+}
+
+function section(title: string, rows: string[][], total: number, which: string): string[] {
+  if (rows.length === 0) return [];
+  const cut = total > rows.length ? ` (the ${which} ${rows.length} of ${total})` : "";
+  return ["", title + cut, ...table(rows.map((row) => ["", ...row]))];
+}
+
+function describeLists(answer: Status): string[] {
+  const { counts, recent } = answer;
+  if (!counts) return [];
+  const ago = (time: string): string => fromNow(time, Date.parse(answer.at));
+  function waiting(title: string, state: State): string[] {
+    const rows = answer[state].map(({ key, dueAt, reason, error }) => [
+      key,
+      dueAt ? `due ${ago(dueAt)}` : "",
+      `${reason} ${error ?? ""}`,
+    ]);
+    return section(title, rows, counts?.[state] ?? 0, "oldest");
+  }
+  const failedRuns = answer.failedRuns.map(({ key, at, reason, run }) => [
+    key,
+    ago(at),
+    `${reason} ${run ?? ""}`,
+  ]);
+  const loops = answer.loops.map(({ key, reason }) => [key, reason]);
+  const sent = recent
+    .slice(0, RECENT_SHOWN)
+    .map(({ key, at, waitedMs, why, run, dryRun, conclusion }) => [
+      key,
+      ago(at),
+      `after ${duration(waitedMs)} (${why})`,
+      dryRun ? "dry run" : (conclusion ?? ""),
+      run ?? "",
+    ]);
+  return [
     ...waiting("Failing", "failing"),
-    ...section(
-      "Probably looping",
-      loops.map(({ key, reason }) => [key, reason]),
-    ),
+    ...section("Runs that did not succeed", failedRuns, counts.failedRuns, "latest"),
+    ...section("Probably looping", loops, counts.loops, "first"),
     ...waiting("Held", "held"),
     ...waiting("Pending", "pending"),
-    ...section(
-      "Recent dispatches",
-      recent
-        .slice(0, RECENT_SHOWN)
-        .map(({ key, at, waitedMs, why, run, dryRun }) => [
-          key,
-          fromNow(at, now),
-          `after ${duration(waitedMs)} (${why})`,
-          dryRun ? "dry run" : (run ?? ""),
-        ]),
-    ),
+    ...section("Recent dispatches", sent, recent.length, "latest"),
   ];
 }

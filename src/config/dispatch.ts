@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { SECOND } from "../time.ts";
 import { type Credentials, readApiUrl, readCredentials } from "./credentials.ts";
 import { ConfigError, type Env, flag, missing, setting, text } from "./env.ts";
-import { type Inputs, readInputsTemplate } from "./inputs.ts";
+import { type Inputs, readInputsTemplate, usesPlaceholder } from "./inputs.ts";
 import { readDispatchRepository } from "./repositories.ts";
 
 /** When a pull request is due. */
@@ -21,6 +21,10 @@ export interface DispatchSettings extends Policy {
   /** Unset: the repository's default branch. */
   ref: string | undefined;
   inputs: Inputs;
+  /** The inputs hold `{{sha}}`, so a pull request's head must be known. */
+  needsSha: boolean;
+  /** The inputs hold a number and no commit, so a bare commit would go out as an empty number. */
+  skipsBareCommits: boolean;
   maxPerMinute: number;
   batch: boolean;
   dryRun: boolean;
@@ -66,6 +70,14 @@ export function readPolicy(env: Env): Policy {
   return { quietMs: quiet * SECOND, maxWaitMs: maxWait * SECOND, waitForChecks };
 }
 
+function readInputs(env: Env): Pick<DispatchSettings, "inputs" | "needsSha" | "skipsBareCommits"> {
+  const inputs = readInputsTemplate(env);
+  const needsSha = usesPlaceholder(inputs, "sha");
+  const namesCommit = needsSha || usesPlaceholder(inputs, "head_sha");
+  const skipsBareCommits = usesPlaceholder(inputs, "pr_number") && !namesCommit;
+  return { inputs, needsSha, skipsBareCommits };
+}
+
 export function readDispatchSettings(env: Env): DispatchSettings {
   return {
     workflow:
@@ -73,7 +85,7 @@ export function readDispatchSettings(env: Env): DispatchSettings {
       missing("DISPATCH_WORKFLOW", "Give it the workflow's file name, such as refresh.yml."),
     repository: readDispatchRepository(env),
     ref: setting(env, "DISPATCH_REF", Ref),
-    inputs: readInputsTemplate(env),
+    ...readInputs(env),
     credentials: readCredentials(env),
     apiUrl: readApiUrl(env),
     maxPerMinute: setting(env, "DISPATCH_MAX_PER_MINUTE", PerMinute) ?? 60,

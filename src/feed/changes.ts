@@ -7,7 +7,7 @@ import type { Allowlist } from "../config/repositories.ts";
 import { messageOf } from "../log.ts";
 import { type Handler, onNetlify, type Platform } from "../platform.ts";
 import { netlifyBlobs } from "../store/blobs.ts";
-import { MARKS, MAX_PAGES } from "../store/marks.ts";
+import { listMarks } from "../store/list-marks.ts";
 import { load } from "../store/update.ts";
 import { SECOND } from "../time.ts";
 import type { Changes } from "./client.ts";
@@ -58,7 +58,7 @@ async function poll(
     const listedAt = now();
     const ageMs = listedAt - stored.value.foldedAt;
     if (ageMs >= 0 && ageMs < FRESH_MS) return changesSince(stored.value, since, sees);
-    const listing = await store.list(MARKS, MAX_PAGES);
+    const listing = await listMarks(store, now);
     const changes = changesSince(
       await foldFeed(store, { listing, listedAt }, now, stored),
       since,

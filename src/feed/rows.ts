@@ -1,13 +1,14 @@
 import { randomBytes } from "node:crypto";
 import * as v from "valibot";
-import { forgetSwept, isClosed, isSeen, parseMarkKey } from "../store/marks.ts";
+import { forget, forgetSwept, isClosed, isSeen, parseMarkKey } from "../store/marks.ts";
 import { bareEtag, type Listing, type Store } from "../store/store.ts";
 import { Table, tableOf } from "../store/table.ts";
-import { type Shared, type Snapshot, update } from "../store/update.ts";
+import { type Snapshot, update, type VersionedDocument } from "../store/update.ts";
 import { MINUTE } from "../time.ts";
 import { entitiesOf, repoOfEntity } from "./entities.ts";
 
 const ROWS_KEPT_MS = 15 * MINUTE;
+const MAX_ROWS = 10_000;
 
 const Feed = v.object({
   revision: v.string(),
@@ -26,8 +27,9 @@ const Feed = v.object({
 
 export type Feed = v.InferOutput<typeof Feed>;
 
-export const FEED: Shared<Feed> = {
+export const FEED: VersionedDocument<Feed> = {
   key: "feed",
+  format: 1,
   schema: Feed,
   empty: () => ({
     revision: "",
@@ -85,8 +87,16 @@ function foldListing(
   return restarted || swept || feed.counter > counterBefore;
 }
 
+/** For marks that are known to be deleted, when no complete listing can show it. */
+export async function forgetInFeed(store: Store, swept: string[]): Promise<void> {
+  await update(store, FEED, (feed) => forget(feed.seen, swept));
+}
+
 function sweepRows(feed: Feed, now: number): boolean {
-  const old = [...feed.rows].filter(([, { changedAt }]) => now - changedAt > ROWS_KEPT_MS);
+  const rows = [...feed.rows];
+  const surplus = rows.length - MAX_ROWS;
+  if (surplus > 0) rows.sort(([, a], [, b]) => a.version - b.version);
+  const old = rows.filter(([, row], rank) => rank < surplus || now - row.changedAt > ROWS_KEPT_MS);
   for (const [entity, { version }] of old) {
     const repo = repoOfEntity(entity);
     feed.swept.set(repo, Math.max(feed.swept.get(repo) ?? 0, version));

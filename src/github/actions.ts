@@ -1,133 +1,158 @@
+import type { Octokit } from "@octokit/rest";
 import * as v from "valibot";
 import type { DispatchSettings } from "../config/dispatch.ts";
+import { perInstance } from "../config/env.ts";
 import type { Inputs } from "../config/inputs.ts";
+import { SHA } from "../keys.ts";
 import { messageOf } from "../log.ts";
 import type { Platform } from "../platform.ts";
 import { SECOND } from "../time.ts";
 import { checksReader } from "./checks.ts";
-import { Clients, repoParameters } from "./clients.ts";
+import { Clients, type Connection, loadLibraries, repoParameters } from "./clients.ts";
 import { type Failure, failureOf, statusOf } from "./failure.ts";
+import { InstallationMemory } from "./installations.ts";
+import type { Quota } from "./quota.ts";
+import { dateOf, type Jobs, listRuns, type RunStates, readJobs, readRun } from "./runs.ts";
 
 /** Where a workflow is started. With no ref, on the repository's default branch. */
 export interface Target {
   repo: string;
   ref: string | undefined;
+  /** An earlier attempt failed, so nothing that we remember of the repository is trusted. */
+  afresh: boolean;
 }
 
-export interface Run {
-  repo: string;
-  id: number;
+/** A dispatch that GitHub accepted. An older Enterprise Server does not name the run. */
+export interface Accepted {
+  id?: number | undefined;
   url?: string | undefined;
+  githubAt?: number | undefined;
 }
 
-export interface RunState {
-  status: string;
-  conclusion?: string | null | undefined;
-  head_sha?: string | undefined;
-}
+const Pull = v.object({
+  state: v.string(),
+  draft: v.optional(v.boolean(), false),
+  head: v.object({ sha: v.pipe(v.string(), v.regex(SHA), v.toLowerCase()) }),
+});
 
-/** An older Enterprise Server does not say which run it started. */
-export type Outcome = { kind: "started"; run: Run | undefined } | Failure;
-export type Lookup<T> = { kind: "found"; value: T } | Failure;
+export type Pull = v.InferOutput<typeof Pull>;
 
-/** All that a tick asks of GitHub. Nothing here throws, or repeats a request that may have started a run. */
+/** An answer, with the account whose rate limit it counted against and the state of that limit. */
+export type Answer<T> = ({ kind: "found"; value: T } | Failure) & {
+  account: string;
+  quota?: Quota | undefined;
+};
+
+/** All that a tick asks of GitHub. Nothing here throws, or repeats what may have started a run. */
 export interface Actions {
-  dispatch(target: Target, inputs: Inputs): Promise<Outcome>;
-  runState(run: Run): Promise<Lookup<RunState>>;
-  hasUnfinishedChecks(repo: string, sha: string): Promise<Lookup<boolean>>;
+  dispatch(target: Target, inputs: Inputs): Promise<Answer<Accepted>>;
+  listRuns(repo: string, created: string): Promise<Answer<RunStates>>;
+  readRun(repo: string, id: number): Promise<Answer<RunStates>>;
+  readJobs(repo: string, id: number): Promise<Answer<Jobs>>;
+  readPull(repo: string, number: number): Promise<Answer<Pull>>;
+  hasUnfinishedChecks(repo: string, sha: string): Promise<Answer<boolean>>;
   appSlug(): string | undefined;
 }
 
 const READ_TIMEOUT_MS = 4 * SECOND;
 const WRITE_TIMEOUT_MS = 10 * SECOND;
 
-const Started = v.object({
+const NamedRun = v.object({
   workflow_run_id: v.number(),
   html_url: v.fallback(v.optional(v.pipe(v.string(), v.regex(/^https?:\/\//))), undefined),
 });
-const RunState = v.object({
-  status: v.string(),
-  conclusion: v.nullish(v.string()),
-  head_sha: v.optional(v.string()),
-});
 
-export const isWaitingForRunner = ({ status }: RunState): boolean =>
-  ["queued", "pending", "waiting", "requested"].includes(status);
+const memoryOf = perInstance(() => new InstallationMemory());
 
-export function githubActions(
-  settings: DispatchSettings,
-  { fetch, now }: Platform,
+/** Clients whose every request ends by the deadline. */
+export async function openClients(
+  { credentials, apiUrl }: Pick<Connection, "credentials" | "apiUrl">,
+  { env, fetch, now }: Platform,
   deadlineAt: number,
-): Actions {
-  const { credentials, apiUrl, workflow } = settings;
+): Promise<Clients> {
   const timeoutMs = (method: string): number =>
     Math.min(method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS, deadlineAt - now());
-  const clients = new Clients({ credentials, apiUrl, fetch, timeoutMs });
+  const connection = { credentials, apiUrl, fetch, now, timeoutMs, memory: memoryOf(env) };
+  return new Clients(connection, await loadLibraries());
+}
+
+export async function githubActions(
+  settings: DispatchSettings,
+  platform: Platform,
+  deadlineAt: number,
+): Promise<Actions> {
+  const clients = await openClients(settings, platform, deadlineAt);
   const defaultBranches = new Map<string, Promise<string>>();
-  const readChecks = checksReader(credentials.kind === "app" ? credentials.appId : undefined);
+  const readChecks = checksReader(settings.appId);
   let askForRun: true | undefined = true;
 
   function defaultBranch(repo: string): Promise<string> {
-    const branch =
-      defaultBranches.get(repo) ??
-      clients
-        .forRepo(repo)
-        .then(async ({ rest }) => (await rest.repos.get(repoParameters(repo))).data.default_branch);
+    const read = async ({ rest }: Octokit): Promise<string> =>
+      (await rest.repos.get(repoParameters(repo))).data.default_branch;
+    const branch = defaultBranches.get(repo) ?? clients.ask(repo, read);
     defaultBranches.set(repo, branch);
     return branch;
   }
 
-  async function post({ repo, ref }: Target, inputs: Inputs): Promise<unknown> {
-    const { rest } = await clients.forRepo(repo);
+  async function dispatch({ repo, ref, afresh }: Target, inputs: Inputs): Promise<Accepted> {
+    if (afresh) await clients.installations?.lookUp(repo);
     const request = {
       ...repoParameters(repo),
-      workflow_id: workflow,
+      workflow_id: settings.workflow,
       ref: ref ?? (await defaultBranch(repo)),
       inputs,
     };
-    try {
-      return (
-        await rest.actions.createWorkflowDispatch({ ...request, return_run_details: askForRun })
-      ).data;
-    } catch (error) {
-      // An older Enterprise Server refuses the parameter itself. No run has started, so asking again is safe.
+    const post = (): Promise<Parameters<typeof acceptedIn>[0]> =>
+      clients.ask(repo, ({ rest }) =>
+        rest.actions.createWorkflowDispatch({ ...request, return_run_details: askForRun }),
+      );
+    const answer = await post().catch((error) => {
+      // An older Enterprise Server refuses the parameter itself, and starts no run.
       if (statusOf(error) !== 422 || !messageOf(error).includes("return_run_details")) throw error;
       askForRun = undefined;
-      return (await rest.actions.createWorkflowDispatch(request)).data;
-    }
+      return post();
+    });
+    return acceptedIn(answer);
   }
 
-  async function lookUp<T>(read: () => Promise<T>): Promise<Lookup<T>> {
-    try {
-      return { kind: "found", value: await read() };
-    } catch (error) {
-      return failureOf(error, now());
-    }
+  async function answerOf<T>(repo: string, asked: Promise<T>): Promise<Answer<T>> {
+    const result = await asked.then(
+      (value) => ({ kind: "found" as const, value }),
+      (error) => failureOf(error, platform.now()),
+    );
+    const account = clients.accountOf(repo);
+    return { ...result, account, quota: clients.quotas.get(account) };
   }
+
+  const lookUp = <T>(repo: string, read: (octokit: Octokit) => Promise<T>): Promise<Answer<T>> =>
+    answerOf(repo, clients.ask(repo, read));
 
   return {
-    async dispatch({ repo, ref }, inputs) {
-      const answer = await lookUp(() => post({ repo, ref }, inputs));
-      if (answer.kind !== "found") return answer;
-      const { success, output } = v.safeParse(Started, answer.value);
-      return {
-        kind: "started",
-        run: success ? { repo, id: output.workflow_run_id, url: output.html_url } : undefined,
-      };
-    },
-
-    runState: ({ repo, id }) =>
-      lookUp(async () => {
-        const { rest } = await clients.forRepo(repo);
-        return v.parse(
-          RunState,
-          (await rest.actions.getWorkflowRun({ ...repoParameters(repo), run_id: id })).data,
-        );
-      }),
-
-    hasUnfinishedChecks: (repo, sha) =>
-      lookUp(async () => readChecks(await clients.forRepo(repo), repo, sha)),
-
-    appSlug: () => clients.appSlug,
+    dispatch: (target, inputs) => answerOf(target.repo, dispatch(target, inputs)),
+    listRuns: (repo, created) =>
+      lookUp(repo, (octokit) => listRuns(octokit, repo, settings.workflow, created)),
+    readRun: (repo, id) => lookUp(repo, (octokit) => readRun(octokit, repo, id)),
+    readJobs: (repo, id) => lookUp(repo, (octokit) => readJobs(octokit, repo, id)),
+    readPull: (repo, pull_number) =>
+      lookUp(repo, async ({ rest }) =>
+        v.parse(Pull, (await rest.pulls.get({ ...repoParameters(repo), pull_number })).data),
+      ),
+    hasUnfinishedChecks: (repo, sha) => lookUp(repo, (octokit) => readChecks(octokit, repo, sha)),
+    appSlug: () => clients.installations?.memory.appSlug,
   };
+}
+
+/** A proxy can answer 2xx too, so only a run's id, or a 204 from the route itself, counts. */
+function acceptedIn(answer: {
+  status: number;
+  url: string;
+  headers: { date?: string | undefined };
+  data: unknown;
+}): Accepted {
+  const { status, url, headers, data } = answer;
+  const { success, output } = v.safeParse(NamedRun, data);
+  if (success)
+    return { id: output.workflow_run_id, url: output.html_url, githubAt: dateOf(headers) };
+  if (status === 204 && url.endsWith("/dispatches")) return {};
+  throw new Error(`a ${status} that names no run came back. Check GITHUB_API_URL, and any proxy.`);
 }

@@ -1,16 +1,39 @@
-import { createAppAuth } from "@octokit/auth-app";
-import { Octokit } from "@octokit/rest";
+import type { createAppAuth } from "@octokit/auth-app";
+import type { Octokit } from "@octokit/rest";
 import type { Credentials } from "../config/credentials.ts";
+import { fetchWhole } from "../fetch-whole.ts";
 import { ownerOf, shortNameOf } from "../keys.ts";
-import { statusOf } from "./failure.ts";
+import { SECOND, sleep } from "../time.ts";
+import { failureOf, statusOf } from "./failure.ts";
+import { type InstallationMemory, Installations } from "./installations.ts";
+import { accountOf, type Quota, quotaIn } from "./quota.ts";
+
+/** The answer to a dispatch differs between versions, and the default one moves. */
+const API_VERSION = "2022-11-28";
+/** GitHub may refuse a token for the first moments of its life. */
+const NEW_TOKEN_MS = 5 * SECOND;
+const MAX_ATTEMPTS = 3;
 
 export interface Connection {
   /** Unset: anonymous, which reads public repositories. */
   credentials: Credentials | undefined;
   apiUrl: string;
   fetch: typeof fetch;
+  now: () => number;
   /** How long the next request may take. */
   timeoutMs: (method: string) => number;
+  memory?: InstallationMemory;
+}
+
+export interface Libraries {
+  Octokit: typeof Octokit;
+  createAppAuth: typeof createAppAuth;
+}
+
+/** They load on first use, so that a function which asks GitHub nothing does not pay for them. */
+export async function loadLibraries(): Promise<Libraries> {
+  const [rest, auth] = await Promise.all([import("@octokit/rest"), import("@octokit/auth-app")]);
+  return { Octokit: rest.Octokit, createAppAuth: auth.createAppAuth };
 }
 
 const silent = (): void => {};
@@ -20,73 +43,99 @@ export const repoParameters = (repo: string): { owner: string; repo: string } =>
   repo: shortNameOf(repo),
 });
 
-/** Octokit clients for one tick or one command. An App's token is fetched when first needed, once per installation. */
+/** Octokit clients for one tick or one command. */
 export class Clients {
   /** Speaks with the token, or as the App itself. */
   readonly root: Octokit;
-  /** Known once an installation has been looked up. */
-  appSlug: string | undefined;
+  /** What GitHub last said of each account's rate limit. */
+  readonly quotas = new Map<string, Quota>();
+  readonly installations: Installations | undefined;
   readonly #connection: Connection;
-  readonly #byOwner = new Map<string, Promise<Octokit>>();
-  readonly #byRepo = new Map<string, Promise<Octokit>>();
+  readonly #libraries: Libraries;
+  readonly #byToken = new Map<string, Octokit>();
 
-  constructor(connection: Connection) {
+  constructor(connection: Connection, libraries: Libraries) {
     this.#connection = connection;
-    const { credentials } = connection;
-    this.root =
-      credentials?.kind === "app"
-        ? this.#open({
-            authStrategy: createAppAuth,
-            auth: { appId: credentials.appId, privateKey: credentials.privateKey },
-          })
-        : this.#open({ auth: credentials?.token });
+    this.#libraries = libraries;
+    const { credentials, now, memory } = connection;
+    if (credentials?.kind === "app") {
+      const auth = { appId: credentials.appId, privateKey: credentials.privateKey };
+      this.root = this.#open({ authStrategy: libraries.createAppAuth, auth }, undefined);
+      this.installations = new Installations(this.root, now, memory);
+    } else {
+      this.root = this.#open({ auth: credentials?.token }, this.accountOf(""));
+    }
+  }
+
+  /** Whose rate limit a request about this repository counts against. */
+  accountOf(repo: string): string {
+    return (
+      this.installations?.known(repo)?.account ?? accountOf(this.#connection.credentials, repo)
+    );
   }
 
   async forRepo(repo: string): Promise<Octokit> {
-    if (this.#connection.credentials?.kind !== "app") return this.root;
-    const known = this.#byRepo.get(repo);
-    if (known) return known;
-    const install = (): Promise<Octokit> =>
-      this.#install(this.root.rest.apps.getRepoInstallation(repoParameters(repo)));
-    // An owner has one installation, but a repository that it leaves out says nothing about the others.
-    const sibling = this.#byOwner.get(ownerOf(repo));
-    const client =
-      sibling?.catch((error) => (statusOf(error) === 404 ? install() : Promise.reject(error))) ??
-      install();
-    this.#byOwner.set(ownerOf(repo), client);
-    this.#byRepo.set(repo, client);
-    return client;
+    if (!this.installations) return this.root;
+    const { value, account } = await this.installations.tokenForRepo(repo);
+    return this.#withToken(value, account);
   }
 
   async forOrg(org: string): Promise<Octokit> {
-    if (this.#connection.credentials?.kind !== "app") return this.root;
-    return this.#install(this.root.rest.apps.getOrgInstallation({ org }));
+    if (!this.installations) return this.root;
+    const { value, account } = await this.installations.tokenForOrg(org);
+    return this.#withToken(value, account);
   }
 
-  /** The token goes to a plain client, because auth-app's own would sleep and repeat a dispatch that met a 401. */
-  async #install(
-    lookup: Promise<{ data: { id: number | bigint; app_slug: string } }>,
-  ): Promise<Octokit> {
-    const { id, app_slug } = (await lookup).data;
-    this.appSlug = app_slug;
-    const { data } = await this.root.rest.apps.createInstallationAccessToken({
-      installation_id: Number(id),
-    });
-    return this.#open({ auth: data.token });
+  /** Asks about a repository, and again after a 401, which means that GitHub has done nothing. */
+  async ask<T>(repo: string, request: (octokit: Octokit) => Promise<T>): Promise<T> {
+    const { installations } = this;
+    if (!installations) return request(this.root);
+    const { now } = this.#connection;
+    for (let attempt = 1; ; attempt += 1) {
+      const token = await installations.tokenForRepo(repo);
+      try {
+        return await request(this.#withToken(token.value, token.account));
+      } catch (error) {
+        if (failureOf(error, now()).kind !== "refused") throw error;
+        const status = statusOf(error);
+        const isNew = now() - token.madeAt < NEW_TOKEN_MS;
+        // An older token may have been revoked, or lack a permission that was granted since.
+        if (!isNew && (status === 401 || status === 403)) installations.forget(token);
+        if (status !== 401 || attempt === MAX_ATTEMPTS) throw error;
+        if (isNew) await sleep(attempt * SECOND);
+      }
+    }
   }
 
-  #open(auth: { auth: unknown; authStrategy?: typeof createAppAuth }): Octokit {
+  /** A plain client, because auth-app's own would go on sleeping past a tick's deadline. */
+  #withToken(token: string, account: string): Octokit {
+    const octokit = this.#byToken.get(token) ?? this.#open({ auth: token }, account);
+    this.#byToken.set(token, octokit);
+    return octokit;
+  }
+
+  #open(
+    auth: { auth: unknown; authStrategy?: typeof createAppAuth },
+    account: string | undefined,
+  ): Octokit {
     const { apiUrl, fetch, timeoutMs } = this.#connection;
-    const timedFetch: typeof fetch = (url, init) =>
-      fetch(url, {
-        ...init,
-        signal: AbortSignal.timeout(Math.max(1, timeoutMs(init?.method ?? "GET"))),
-      });
-    return new Octokit({
+    const checkedFetch: typeof fetch = async (url, init) => {
+      const totalMs = timeoutMs(init?.method ?? "GET");
+      const headers = { ...init?.headers, "x-github-api-version": API_VERSION };
+      const patience = { headersMs: totalMs, totalMs };
+      const response = await fetchWhole(fetch, url, { ...init, headers }, patience);
+      if (response.ok && response.headers.get("content-type")?.startsWith("text/html")) {
+        throw new Error("a web page came back instead. Check GITHUB_API_URL, and any proxy.");
+      }
+      const quota = quotaIn(response.headers);
+      if (quota && account !== undefined) this.quotas.set(account, quota);
+      return response;
+    };
+    return new this.#libraries.Octokit({
       ...auth,
       baseUrl: apiUrl,
       userAgent: "github-webhook-debouncer",
-      request: { fetch: timedFetch },
+      request: { fetch: checkedFetch },
       log: { debug: silent, info: silent, warn: silent, error: silent },
     });
   }

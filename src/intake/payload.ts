@@ -13,9 +13,12 @@ const Id = maybe(v.pipe(v.number(), v.safeInteger(), v.minValue(1)));
 const IssueNumber = maybe(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(MAX_NUMBER)));
 const Sha = maybe(v.pipe(v.string(), v.regex(SHA), v.toLowerCase()));
 const Time = maybe(v.pipe(v.string(), v.transform(Date.parse), v.minValue(0), v.integer()));
+const Flag = maybe(v.boolean());
+/** A push gives this one time in seconds. */
+const Seconds = maybe(v.pipe(v.number(), v.safeInteger(), v.minValue(0), v.maxValue(1e10)));
 const User = maybe(v.object({ login: Text, type: Text }));
 const App = maybe(v.object({ id: Id, client_id: Text }));
-const Side = maybe(v.object({ sha: Sha, repo: maybe(v.object({ id: Id })) }));
+const Side = maybe(v.object({ sha: Sha, ref: Text, repo: maybe(v.object({ id: Id })) }));
 
 const Check = maybe(
   v.object({
@@ -33,12 +36,32 @@ const Payload = v.object({
   action: Text,
   sender: User,
   repository: maybe(
-    v.object({ id: Id, full_name: v.pipe(v.string(), v.regex(REPOSITORY)), default_branch: Text }),
+    v.object({
+      id: Id,
+      full_name: v.pipe(v.string(), v.regex(REPOSITORY)),
+      default_branch: Text,
+      pushed_at: Seconds,
+    }),
   ),
   pull_request: maybe(
-    v.object({ number: IssueNumber, state: Text, updated_at: Time, head: Side, base: Side }),
+    v.object({
+      number: IssueNumber,
+      state: Text,
+      draft: Flag,
+      updated_at: Time,
+      head: Side,
+      base: Side,
+    }),
   ),
-  issue: maybe(v.object({ number: IssueNumber, pull_request: maybe(v.object({})) })),
+  issue: maybe(
+    v.object({
+      number: IssueNumber,
+      pull_request: maybe(v.object({})),
+      state: Text,
+      draft: Flag,
+      updated_at: Time,
+    }),
+  ),
   comment: maybe(v.object({ user: User, performed_via_github_app: App })),
   check_suite: Check,
   check_run: Check,
@@ -46,8 +69,12 @@ const Payload = v.object({
   workflow_job: maybe(v.object({ run_id: Id })),
   sha: Sha,
   state: Text,
-  context: Text,
+  commit: maybe(v.object({ author: User })),
   branches: maybe(v.array(maybe(v.object({ name: Text, commit: Side })))),
+  ref: Text,
+  before: Sha,
+  after: Sha,
+  deleted: Flag,
 });
 
 export type Payload = v.InferOutput<typeof Payload>;

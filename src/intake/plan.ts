@@ -1,10 +1,33 @@
-import { randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
+import { RUN_EVENTS } from "../config/events.ts";
 import type { IntakeSettings } from "../config/intake.ts";
-import { commitKey, pullKey } from "../keys.ts";
-import { MAX_IDS_PER_MARK, type MarkBody, markKey, type Subject } from "../store/marks.ts";
-import { judge, movesHead, RUN_EVENTS } from "./filter.ts";
+import { branchKey, commitKey, type Key, pullKey } from "../keys.ts";
+import {
+  type About,
+  MAX_IDS_PER_MARK,
+  type Mark,
+  type MarkBody,
+  type MarkName,
+  markKey,
+  UNSCREENED,
+} from "../store/marks.ts";
+import { SECOND } from "../time.ts";
+import { aboutOf } from "./about.ts";
+import { judge } from "./filter.ts";
 import type { Payload } from "./payload.ts";
-import { subjectOf } from "./subjects.ts";
+
+/** The actions that move a pull request's head, or change whether it is open or a draft. */
+const CHANGES_OF_STATE = new Set([
+  "opened",
+  "synchronize",
+  "reopened",
+  "closed",
+  "converted_to_draft",
+  "ready_for_review",
+]);
+
+/** It only lands what people have approved, however often it does so. */
+const MERGE_QUEUE = "github-merge-queue";
 
 export interface Delivery {
   id: string;
@@ -14,76 +37,110 @@ export interface Delivery {
 }
 
 export interface Plan {
-  /** The pull requests, or else the commit, that the delivery is about. */
-  keys: string[];
-  /** One mark, or none. Only a suite that lists more pull requests than a name can hold needs several. */
-  marks: { key: string; body: MarkBody }[];
+  /** The pull requests, or else the commit or the branch, that the delivery is about. */
+  keys: Key[];
+  /** One mark, or none. Only a suite that lists more pull requests than a name holds has more. */
+  marks: Pick<Mark, "key" | "name" | "body">[];
   /** Why no run is promised. */
   reason?: string | undefined;
 }
 
 /** Turns a verified delivery into the marks to write. It does no I/O. */
-export function planDelivery({ id, event, payload, at }: Delivery, settings: IntakeSettings): Plan {
+export function planDelivery(delivery: Delivery, settings: IntakeSettings): Plan {
+  const { id, event, payload, at } = delivery;
   const { repository } = payload;
-  const subject = subjectOf(event, payload);
-  if (!subject || !repository) {
-    const incomplete = "the payload names no repository, or no pull request or commit";
-    return {
-      keys: [],
-      marks: [],
-      reason: RUN_EVENTS.includes(event) ? incomplete : `${event} events start no run`,
-    };
+  const about = aboutOf(event, payload);
+  if (!about || !repository) {
+    const reason = RUN_EVENTS.includes(event)
+      ? "the payload names no repository, or no pull request or commit"
+      : `${event} events start no run`;
+    return { keys: [], marks: [], reason };
   }
   const repo = repository.full_name.toLowerCase();
-  const keys = keysOf(repo, subject);
+  const keys = keysOf(repo, event, about);
   if (settings.allowed && !settings.allowed(repo)) {
     return { keys, marks: [], reason: `${repo} is not in ALLOWED_REPOSITORIES` };
   }
-  const { effect, reason } = judge(event, payload, subject, settings);
-  if (effect === "none" && !settings.feed) return { keys, marks: [], reason };
+  const { effect, reason, onDispatchRef } = judge(event, payload, about, settings);
+  if (effect === "feed-only" && !settings.feed) return { keys, marks: [], reason };
 
-  const forTick = effect !== "none";
-  // A suite's sender is whoever pushed, so a suite is nobody's own activity.
-  const bot = forTick && event !== "check_suite" ? botOf(payload) : undefined;
-  const movedAt =
-    forTick && movesHead(event, payload) ? payload.pull_request?.updated_at : undefined;
   const body: MarkBody = {
     lastEventAt: at,
     nonce: randomUUID(),
     event,
+    action: payload.action,
     deliveryId: id,
     repository: repository.full_name,
+    repositoryId: repository.id,
     defaultBranch: repository.default_branch,
-    head: headOf(payload, at),
-    context: payload.context,
-    unscreened: settings.allowed ? undefined : true,
+    head: headOf(delivery),
+    branch: digestOf(payload.pull_request?.head?.ref ?? payload.check_suite?.head_branch),
+    before: event === "push" ? payload.before : undefined,
+    // A suite's sender is whoever pushed. A status's sender is the CI that set it.
+    pusher: about.topic === "checks" ? botOf(payload.commit?.author ?? payload.sender) : undefined,
+    onDispatchRef,
   };
+  const name: MarkName =
+    effect === "feed-only"
+      ? { ...about, sha: event === "push" ? undefined : about.sha, repo, effect }
+      : { ...about, repo, effect, ...distinctionsOf(payload, about, body, settings) };
   const marks: Plan["marks"] = [];
-  for (let from = 0; from === 0 || from < subject.ids.length; from += MAX_IDS_PER_MARK) {
-    const ids = subject.ids.slice(from, from + MAX_IDS_PER_MARK);
-    marks.push({
-      key: markKey({ repo, topic: subject.topic, ids, sha: subject.sha, effect, bot, movedAt }, at),
-      body,
-    });
+  for (let from = 0; from === 0 || from < about.ids.length; from += MAX_IDS_PER_MARK) {
+    const part = { ...name, ids: about.ids.slice(from, from + MAX_IDS_PER_MARK) };
+    marks.push({ key: markKey(part, at), name: part, body });
   }
   return { keys, marks, reason };
 }
 
-function keysOf(repo: string, { topic, ids, sha }: Subject): string[] {
+/** What keeps this delivery's mark from being overwritten by one that tells the tick less. */
+function distinctionsOf(
+  { sender }: Payload,
+  { topic, ids }: About,
+  { event, action = "", head, branch }: MarkBody,
+  { events }: IntakeSettings,
+): Pick<MarkName, "bot" | "changedAt" | "variant"> {
+  const changesState =
+    event === "push" || (event === "pull_request" && CHANGES_OF_STATE.has(action));
+  const isBareCi = topic === "checks" && ids.length === 0;
+  const parts = [
+    events === undefined && `${UNSCREENED}-${digestOf(`${event}.${action}`, 12)}`,
+    changesState && action,
+    isBareCi && (event === "status" ? event : branch),
+  ];
+  return {
+    bot: event === "check_suite" ? undefined : botOf(sender),
+    changedAt: changesState ? head?.at : undefined,
+    variant: parts.filter(Boolean).join("-") || undefined,
+  };
+}
+
+const digestOf = (name: string | undefined, length = 4): string | undefined =>
+  name === undefined ? undefined : hash("sha1", name).slice(0, length);
+
+function keysOf(repo: string, event: string, { topic, ids, sha }: About): Key[] {
+  if (event === "push") return [branchKey(repo)];
   if (topic !== "pull" && topic !== "checks") return [];
-  return ids.length === 0 && sha
-    ? [commitKey(repo, sha)]
-    : ids.map((number) => pullKey(repo, number));
+  return ids.length === 0 && sha ? [commitKey(repo, sha)] : ids.map((id) => pullKey(repo, id));
 }
 
-function botOf({ sender }: Payload): string | undefined {
-  if (sender?.type !== "Bot") return undefined;
-  return /^([\w-]{1,60})(\[bot\])?$/.exec(sender.login?.toLowerCase() ?? "")?.[1];
+function botOf(user: Payload["sender"]): string | undefined {
+  if (user?.type !== "Bot") return undefined;
+  const bot = /^([\w-]{1,60})(\[bot\])?$/.exec(user.login?.toLowerCase() ?? "")?.[1];
+  return bot === MERGE_QUEUE ? undefined : bot;
 }
 
-function headOf({ pull_request: pull }: Payload, receivedAt: number): MarkBody["head"] {
+function headOf({ event, payload, at }: Delivery): MarkBody["head"] {
+  const { pull_request: pull, issue, repository } = payload;
+  if (event === "push") {
+    const pushedAt = repository?.pushed_at;
+    return { at: pushedAt === undefined ? at : pushedAt * SECOND, closed: false };
+  }
+  if (issue?.draft !== undefined && issue.updated_at !== undefined) {
+    return { at: issue.updated_at, closed: issue.state === "closed", draft: issue.draft };
+  }
   if (!pull?.head?.sha) return undefined;
   // A head that is the base's own commit is ours, whichever repository offers it.
   const fork = pull.head.repo?.id !== pull.base?.repo?.id && pull.head.sha !== pull.base?.sha;
-  return { at: pull.updated_at ?? receivedAt, fork, closed: pull.state === "closed" };
+  const closed = pull.state === "closed";
+  return { at: pull.updated_at ?? at, fork, closed, draft: pull.draft ?? false };
 }

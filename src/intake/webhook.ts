@@ -1,27 +1,12 @@
-// The verifier of @octokit/webhooks, without the event emitter around it, which would be a fifth of the bundle.
+// The verifier of @octokit/webhooks, without its event emitter, which is a fifth of the bundle.
 import { verifyWithFallback } from "@octokit/webhooks-methods";
 import { ConfigError, orError } from "../config/env.ts";
-import { readIntakeSettings, readWebhookSecrets } from "../config/intake.ts";
-import { messageOf } from "../log.ts";
+import { readWebhookSecrets } from "../config/intake.ts";
 import { type Handler, onNetlify, type Platform } from "../platform.ts";
-import { netlifyBlobs } from "../store/blobs.ts";
-import { MARK } from "../store/marks.ts";
-import { SECOND } from "../time.ts";
 import { decodeBody, MAX_BODY_BYTES, readBody } from "./body.ts";
 import { parsePayload } from "./payload.ts";
-import { type Delivery, planDelivery } from "./plan.ts";
-
-/** GitHub gives up after 10 s, and a cold start comes out of that. */
-const WRITE_WITHIN_MS = 8 * SECOND;
-
-interface Answer {
-  code: number;
-  outcome: "recorded" | "ignored" | "refused" | "failed";
-  reason?: string | undefined;
-  keys?: string[];
-  /** What `debouncer simulate` needs to replay the delivery from the log. */
-  facts?: Record<string, unknown>;
-}
+import type { Delivery } from "./plan.ts";
+import { type Answer, record } from "./record.ts";
 
 const refuse = (code: number, reason: string): Answer => ({ code, outcome: "refused", reason });
 
@@ -40,6 +25,8 @@ export async function handleDelivery(request: Request, platform: Platform): Prom
     id: envelope.id,
     event: envelope.event,
     key,
+    // A search for a key with its closing quote must find a line that has several.
+    keys: keys && keys.length > 1 ? keys : undefined,
     outcome,
     reason,
     ...facts,
@@ -75,35 +62,6 @@ async function answer(
     { id: envelope.id, event: envelope.event, at: envelope.at, payload: parsePayload(json) },
     platform,
   );
-}
-
-async function record(delivery: Delivery, platform: Platform): Promise<Answer> {
-  const { keys, marks, reason } = planDelivery(
-    delivery,
-    readIntakeSettings(platform.env, platform.defaultAllowlist),
-  );
-  const { action, pull_request, check_suite, sha, state } = delivery.payload;
-  const facts = {
-    action,
-    sha: pull_request?.head?.sha ?? check_suite?.head_sha ?? sha,
-    conclusion: check_suite?.conclusion ?? state,
-    startedAt: check_suite?.created_at,
-  };
-  try {
-    const open = netlifyBlobs(platform);
-    await Promise.all(
-      marks.map(({ key, body }) => open(delivery.at + WRITE_WITHIN_MS).write(key, MARK, body)),
-    );
-  } catch (error) {
-    return {
-      code: 503,
-      outcome: "failed",
-      reason: `not recorded; redeliver it. ${messageOf(error)}`,
-      keys,
-      facts,
-    };
-  }
-  return { code: 202, outcome: reason ? "ignored" : "recorded", reason, keys, facts };
 }
 
 /** The function that GitHub delivers to. */

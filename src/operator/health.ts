@@ -1,7 +1,11 @@
 import type { SiteSettings } from "../config/site.ts";
+import type { Summary } from "../queue/summary.ts";
+import { HEARTBEAT, type Heartbeat } from "../tick/heartbeat.ts";
+import type { Site } from "../tick/site.ts";
+import { LEDGER_FORMAT, LEDGER_KEY, summaryIn } from "../tick/stored-ledger.ts";
 import { duration, MINUTE } from "../time.ts";
-import type { View } from "./view.ts";
-import { explainer } from "./waiting.ts";
+import { counted } from "../words.ts";
+import { type Fault, reader } from "./view.ts";
 
 const SILENT_MS = 10 * MINUTE;
 const FAILING_MS = 10 * MINUTE;
@@ -11,12 +15,31 @@ export interface Problem {
   code: "settings" | "store" | "unreadable" | "ticks" | "failing" | "overdue";
   /** Public: it names no repository and quotes no setting. */
   reason: string;
-  /** For operators only. */
+  /** For operators only: the cause and the fix. */
   detail?: string | undefined;
 }
 
+export interface Vitals {
+  summary: Summary | undefined;
+  heartbeat: Heartbeat | undefined;
+  faults: Fault[];
+}
+
+/** `/health` is public, so it reads the heartbeat and the ledger's metadata, and nothing large. */
+export async function readVitals(site: Site): Promise<Vitals> {
+  const { faults, attempt } = reader(site);
+  const [metadata, heartbeat] = await Promise.all([
+    attempt((store) => store.readMetadata(LEDGER_KEY)),
+    attempt((store) => store.read(HEARTBEAT.key, HEARTBEAT)),
+  ]);
+  if (metadata && !(Number(metadata.format) <= LEDGER_FORMAT)) {
+    faults.push({ unreadable: true, message: "The ledger is of no format that is known here." });
+  }
+  return { summary: summaryIn(metadata), heartbeat: heartbeat?.value, faults };
+}
+
 export function problemsOf(
-  { ledger, heartbeat, faults }: View,
+  { summary, heartbeat, faults }: Vitals,
   settings: SiteSettings,
   now: number,
 ): Problem[] {
@@ -26,58 +49,34 @@ export function problemsOf(
     detail: `${message} Then redeploy.`,
   }));
 
-  const unreadable = faults.find((fault) => fault.unreadable)?.message ?? heartbeat?.unreadable[0];
-  if (unreadable)
-    problems.push({
-      code: "unreadable",
-      reason: "A stored document cannot be read.",
-      detail: unreadable,
-    });
+  const detail = faults.find((fault) => fault.unreadable)?.message ?? heartbeat?.unreadable[0];
+  if (detail)
+    problems.push({ code: "unreadable", reason: "A stored document cannot be read.", detail });
   const fault = faults.find((each) => !each.unreadable);
-  if (fault)
-    return [
-      ...problems,
-      { code: "store", reason: "The store does not answer.", detail: fault.message },
-    ];
+  if (fault) {
+    const fix = "Check Netlify's status page. What is recorded keeps until Blobs is back.";
+    const reason = "The store does not answer.";
+    return [...problems, { code: "store", reason, detail: `${fault.message}. ${fix}` }];
+  }
 
   if (!heartbeat || now - heartbeat.at > SILENT_MS) {
-    const reason = heartbeat
-      ? `No tick has completed for ${duration(now - heartbeat.at)}.`
-      : "No tick has completed yet.";
-    const detail =
-      "Ticks run every minute, on the published deploy only. The flush function's log says why one failed.";
-    problems.push({ code: "ticks", reason, detail });
+    problems.push({
+      code: "ticks",
+      reason: `No tick has completed ${heartbeat ? `for ${duration(now - heartbeat.at)}` : "yet"}.`,
+      detail:
+        "Ticks run every minute, on the published deploy only. The flush function's log says " +
+        "why one failed. Until then, `debouncer flush` sends what waits.",
+    });
   }
 
-  const explain = explainer(ledger, settings.dispatch, now);
-  const active = [...ledger.pending]
-    .map(([key, entry]) => explain(key, entry))
-    .filter(({ waitsFor }) => waitsFor !== "resume" && waitsFor !== "settings");
-  const failing = active.filter(
-    ({ entry }) => now - (entry.wait.failure?.sinceAt ?? now) >= FAILING_MS,
-  );
-  if (failing[0]) {
-    const detail = `${failing[0].key}: ${failing[0].entry.wait.failure?.error}`;
-    problems.push({
-      code: "failing",
-      reason: `Dispatches keep failing, for ${count(failing)}.`,
-      detail,
-    });
+  const { failing, due } = summary ?? {};
+  if (failing && now - failing.sinceAt >= FAILING_MS) {
+    const reason = `Dispatches keep failing, for ${counted(failing.count, "pull request")}.`;
+    problems.push({ code: "failing", reason });
   }
-  const overdue = active.filter(({ waitsFor, dueAt = now, entry }) => {
-    // A rate limit moves the due time on, however long the entry has waited.
-    const sinceAt = waitsFor === "rate-limit" ? entry.lastEventAt : dueAt;
-    return now - Math.max(sinceAt, ledger.resumedAt) > OVERDUE_MS;
-  });
-  if (overdue[0]) {
-    const reason = `Refreshes are over ${duration(OVERDUE_MS)} late, for ${count(overdue)}.`;
-    problems.push({
-      code: "overdue",
-      reason,
-      detail: `${overdue[0].key} is one. ${ledger.rateLimit?.error ?? ""}`.trim(),
-    });
+  if (due && now - due.sinceAt > OVERDUE_MS) {
+    const reason = `Refreshes are over ${duration(OVERDUE_MS)} late, with ${due.count} due.`;
+    problems.push({ code: "overdue", reason });
   }
   return problems;
 }
-
-const count = ({ length }: unknown[]): string => `${length} pull request${length === 1 ? "" : "s"}`;

@@ -7,17 +7,18 @@ import { timingSafeEqual } from "hono/utils/buffer";
 import { readAdminToken } from "../config/access.ts";
 import { digestSettings } from "../config/digest.ts";
 import { orError, unlessBroken } from "../config/env.ts";
-import { siteOn } from "../flush/site.ts";
-import { EVERYTHING, parseScope } from "../keys.ts";
+import { EVERYTHING, type Key, parseScope } from "../keys.ts";
 import { messageOf } from "../log.ts";
 import { type Handler, onNetlify, type Platform } from "../platform.ts";
+import { siteOn } from "../tick/site.ts";
 import { CONTROLS, control } from "./controls.ts";
-import { problemsOf } from "./health.ts";
-import { renderPage } from "./page.ts";
+import { problemsOf, readVitals } from "./health.ts";
+import { renderPage } from "./page/page.ts";
+import { search } from "./page/search.ts";
 import { probeStore } from "./probe.ts";
 import { readStatus } from "./status.ts";
-import { readStory } from "./story.ts";
-import { openStoreOf, readView } from "./view.ts";
+import { findStories } from "./story.ts";
+import { openStoreOf } from "./view.ts";
 
 type Routes = { Bindings: Platform };
 
@@ -27,6 +28,7 @@ const policy = {
   defaultSrc: ["'none'"],
   styleSrc: ["'unsafe-inline'"],
   imgSrc: ["data:"],
+  formAction: ["'self'"],
   frameAncestors: ["'none'"],
 };
 app.use(
@@ -39,7 +41,7 @@ app.use(
 
 app.get("/health", async (c) => {
   const site = siteOn(c.env);
-  const problems = problemsOf(await readView(site), site.settings, site.now());
+  const problems = problemsOf(await readVitals(site), site.settings, site.now());
   if (problems.length === 0)
     return c.json({ status: "ok", reason: "Ticks are running and nothing is stuck." });
   return c.json(
@@ -48,7 +50,7 @@ app.get("/health", async (c) => {
   );
 });
 
-/** A browser repeats a Basic login by itself, for other sites' requests too, so that opens the read-only page alone. */
+/** A browser repeats a Basic login for other sites' requests too, so that opens only the page. */
 const admit: MiddlewareHandler<Routes> = async (c, next) => {
   const token = unlessBroken(orError(() => readAdminToken(c.env.env)));
   if (!token)
@@ -66,10 +68,13 @@ const admit: MiddlewareHandler<Routes> = async (c, next) => {
 };
 app.use(admit);
 
-app.get("/", async (c) => c.html(renderPage(await readStatus(siteOn(c.env)))));
-app.get("/api/status", async (c) => c.json(await readStatus(siteOn(c.env))));
-app.get("/api/pulls/:owner/:repo/:number", async (c) =>
-  c.json(await readStory(siteOn(c.env), scopeOf(c))),
+app.get("/", async (c) => {
+  const found = search(siteOn(c.env), c.req.query("q"));
+  return c.html(renderPage(await readStatus(c.env), await found));
+});
+app.get("/api/status", async (c) => c.json(await readStatus(c.env)));
+app.get("/api/pulls/:owner/:repo/:number?", async (c) =>
+  c.json((await findStories(siteOn(c.env), keyIn(c))).story),
 );
 app.post("/api/probe", async (c) =>
   c.json({
@@ -86,13 +91,15 @@ for (const action of CONTROLS) {
         message: `Put the scope in the path: /api/${action}/OWNER/REPO/NUMBER.`,
       });
     }
-    return c.json(await control(siteOn(c.env), action, scopeOf(c)));
+    // Nothing brings dropped work back, so a drop must say what it is for.
+    const scope = c.req.param("owner") || action === "drop" ? keyIn(c) : EVERYTHING;
+    return c.json(await control(siteOn(c.env), action, scope));
   });
 }
 
-function scopeOf(c: Context<Routes>): string {
+function keyIn(c: Context<Routes>): Key {
   const { owner, repo, number } = c.req.param();
-  const scope = owner ? parseScope(`${owner}/${repo}${number ? `#${number}` : ""}`) : EVERYTHING;
+  const scope = owner && parseScope(`${owner}/${repo}${number ? `#${number}` : ""}`);
   if (!scope)
     throw new HTTPException(400, {
       message: "The path must end in OWNER/REPO or OWNER/REPO/NUMBER.",

@@ -1,53 +1,60 @@
-import { FEED } from "../feed/rows.ts";
-import { fold } from "../flush/fold.ts";
-import { HEARTBEAT, type Heartbeat } from "../flush/heartbeat.ts";
-import { LEDGER, type Ledger } from "../flush/ledger.ts";
-import type { Site } from "../flush/site.ts";
-import { readUnseen } from "../flush/unseen.ts";
 import { messageOf } from "../log.ts";
-import { type Listed, type Store, UnreadableError } from "../store/store.ts";
-import { load } from "../store/update.ts";
+import { fold } from "../queue/fold.ts";
+import type { Ledger } from "../queue/ledger.ts";
+import { listWindows } from "../store/list-marks.ts";
+import { MARKS, recentPrefixes } from "../store/marks.ts";
+import { type Listed, type Listing, type Store, UnreadableError } from "../store/store.ts";
+import type { Site } from "../tick/site.ts";
+import { changedMarks, readMarks } from "../tick/unseen.ts";
 import { SECOND } from "../time.ts";
 
 const ANSWER_WITHIN_MS = 8 * SECOND;
+const MAX_UNSEEN_READ = 1000;
 
 export const openStoreOf = (site: Site): Store => site.openStore(site.now() + ANSWER_WITHIN_MS);
 
-/** The stored state, as far as it can be read. An operator needs an answer most when it cannot. */
-export interface View {
-  ledger: Ledger;
-  heartbeat: Heartbeat | undefined;
-  faults: { unreadable: boolean; message: string }[];
+export interface Fault {
+  unreadable: boolean;
+  message: string;
 }
 
-export async function readView(site: Site): Promise<View> {
-  const faults: View["faults"] = [];
-  async function attempt<T>(
-    read: (store: Store) => Promise<{ value: T } | undefined>,
-  ): Promise<T | undefined> {
+/** Reads what can be read, and notes the rest. An operator needs an answer most when that fails. */
+export function reader(site: Site): {
+  faults: Fault[];
+  attempt: <T>(read: (store: Store) => Promise<T>) => Promise<T | undefined>;
+} {
+  const faults: Fault[] = [];
+  async function attempt<T>(read: (store: Store) => Promise<T>): Promise<T | undefined> {
     try {
-      return (await read(openStoreOf(site)))?.value;
+      return await read(openStoreOf(site));
     } catch (error) {
       faults.push({ unreadable: error instanceof UnreadableError, message: messageOf(error) });
       return undefined;
     }
   }
-  const [ledger, heartbeat] = await Promise.all([
-    attempt((store) => load(store, LEDGER)),
-    attempt((store) => store.read(HEARTBEAT.key, HEARTBEAT)),
-    site.settings.feed && attempt((store) => load(store, FEED)),
-  ]);
-  return { ledger: ledger ?? LEDGER.empty(), heartbeat, faults };
+  return { faults, attempt };
 }
 
-/** Folds events that no tick has seen into a ledger that is never written back. */
-export async function previewFold(
-  site: Site,
-  ledger: Ledger,
-  listed: Listed[],
-  limit: number,
-): Promise<void> {
-  const { marks, fault } = await readUnseen(openStoreOf(site), ledger, listed, limit);
+/** The first page of marks, which on most sites is all of them. */
+export const listFirstMarks = (store: Store): Promise<Listing> => store.list(MARKS, () => true);
+
+/** A repository's marks, short of those deep in a backlog. */
+export async function listMarksOf(store: Store, repo: string, now: number): Promise<Listed[]> {
+  const { blobs, complete } = await listFirstMarks(store);
+  const prefixes = complete ? [] : recentPrefixes(now).map((prefix) => `${prefix}${repo}/`);
+  const all = [...blobs, ...(await listWindows(store, prefixes))];
+  return [...new Map(all.map((blob) => [blob.key, blob])).values()];
+}
+
+/**
+ * Folds events that no tick has seen into a ledger that is never written back. Returns whether
+ * that was all of them.
+ */
+export async function previewFold(site: Site, ledger: Ledger, listed: Listed[]): Promise<boolean> {
+  const changed = changedMarks(ledger, listed, site.settings);
+  const first = changed.slice(0, MAX_UNSEEN_READ);
+  const { marks, fault } = await readMarks(openStoreOf(site), ledger, first, () => false);
   if (fault) throw new Error(fault);
   fold(ledger, marks, site.settings, site.now());
+  return changed.length === first.length;
 }

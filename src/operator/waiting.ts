@@ -1,113 +1,115 @@
-import type { DispatchSettings } from "../config/dispatch.ts";
-import type { PendingEntry } from "../flush/entry.ts";
-import type { Ledger } from "../flush/ledger.ts";
-import { pauseFinder, RUNNER_WAIT_MS, type Standing, standingOf } from "../flush/policy.ts";
-import { targetOf } from "../flush/request.ts";
-import { loopAdvice } from "../flush/settle.ts";
-import { scopeName } from "../keys.ts";
+import { accountOf } from "../github/quota.ts";
+import { EVERYTHING, type Key, repoOf, scopeName } from "../keys.ts";
+import { failureOf } from "../queue/breakers.ts";
+import { blockOn } from "../queue/budget.ts";
+import { DROP_REASONS } from "../queue/drop.ts";
+import type { PendingEntry } from "../queue/entry.ts";
+import type { Gates } from "../queue/gates.ts";
+import { loopAdvice, loopBehind } from "../queue/loops.ts";
+import { next, type Reason, type Step } from "../queue/next.ts";
+import { workflowRepoOf } from "../queue/target.ts";
 import { duration, isoTime } from "../time.ts";
+import { fixForFailure } from "./fixes.ts";
 
+/** Pending goes out by itself, held waits for something else, and failing has met an error. */
+export type State = "pending" | "held" | "failing";
+
+/** What `next` says of a pending entry. */
 export interface Waiting {
-  key: string;
-  /** Pending goes out by itself, held waits for something else, and failing has met an error. */
-  state: "pending" | "held" | "failing";
-  waitsFor: Standing["why"] | "tick" | "runner" | "rate-limit" | "resume" | "settings";
-  /** Unset when only an operator can end the wait. */
-  dueAt: number | undefined;
+  key: Key;
   entry: PendingEntry;
+  step: Step;
+  waitsFor: Reason;
+  state: State;
 }
 
 /** A waiting pull request as the API shows it. */
-export interface WaitingRow {
-  key: string;
-  state: Waiting["state"];
-  waitsFor: Waiting["waitsFor"];
+export interface WaitingRow extends Pick<Waiting, "key" | "state" | "waitsFor"> {
   reason: string;
+  /** When a tick next does something about it. Null when only a person can end the wait. */
   dueAt: string | null;
   waitingSince: string;
   attempts: number;
   error: string | null;
+  fix: string | null;
 }
 
-/** Says what each pending entry waits for. The settings are unset while they are broken. */
-export function explainer(
-  ledger: Ledger,
-  settings: DispatchSettings | undefined,
-  now: number,
-): (key: string, entry: PendingEntry) => Waiting {
-  const pauseOver = pauseFinder(ledger);
-  return (key, entry) => {
-    const { failure, blockedAt } = entry.wait;
-    const waiting = (waitsFor: Waiting["waitsFor"], dueAt?: number): Waiting => {
-      const byItself = ["quiet", "max-wait", "tick"].includes(waitsFor);
-      const state = failure && waitsFor !== "resume" ? "failing" : byItself ? "pending" : "held";
-      return { key, entry, state, waitsFor, dueAt };
-    };
-    if (pauseOver(key)) return waiting("resume");
-    if (!settings) return waiting("settings");
-    const { why, dueAt } = standingOf(entry, settings);
-    const limitedUntilAt = ledger.rateLimit?.untilAt ?? 0;
-    if (limitedUntilAt > Math.max(now, dueAt)) return waiting("rate-limit", limitedUntilAt);
-    if (dueAt > now) return waiting(why, dueAt);
-    if (blockedAt === undefined || (why === "flush" && !settings.batch))
-      return waiting("tick", dueAt);
-    const ahead = settings.batch
-      ? ledger.batches.get(targetOf(entry, settings).repo)
-      : entry.lastSent;
-    return waiting("runner", Math.max(dueAt, (ahead?.at ?? 0) + RUNNER_WAIT_MS));
-  };
+const GOES_BY_ITSELF: readonly Reason[] = ["quiet", "max-wait", "tick"];
+
+export function waitingOf(key: Key, entry: PendingEntry, gates: Gates, now: number): Waiting {
+  const step = next(key, entry, gates, now);
+  const waitsFor = step.do === "wait" ? step.reason : "tick";
+  const isFailing = waitsFor !== "resume" && failureOf(gates.ledger, key, entry) !== undefined;
+  const state = isFailing ? "failing" : GOES_BY_ITSELF.includes(waitsFor) ? "pending" : "held";
+  return { key, entry, step, waitsFor, state };
 }
 
-export function rowOf(
-  waiting: Waiting,
-  ledger: Ledger,
-  settings: DispatchSettings | undefined,
-): WaitingRow {
-  const { key, state, waitsFor, dueAt, entry } = waiting;
-  const { failure, firstEventAt } = entry.wait;
-  const unknown =
-    failure?.outcome === "unknown"
-      ? " The outcome of the last attempt is unknown: a run may have started."
-      : "";
+export function rowOf(waiting: Waiting, gates: Gates, now: number): WaitingRow {
+  const { key, entry, step, state, waitsFor } = waiting;
+  const failure = failureOf(gates.ledger, key, entry);
+  const isUnsure = failure?.outcome === "unknown";
+  const doubt = isUnsure ? " The last attempt's outcome is unknown: a run may have started." : "";
+  const dueAt = step.do === "wait" ? step.untilAt : (entry.wait.dueSinceAt ?? now);
+  const limit = waitsFor === "rate-limit" ? rateLimitOn(key, gates, now) : undefined;
   return {
     key,
     state,
     waitsFor,
-    reason: reasonFor(waiting, ledger, settings) + unknown,
+    reason: sentenceFor(waiting, gates) + doubt,
     dueAt: dueAt === undefined ? null : isoTime(dueAt),
-    waitingSince: isoTime(firstEventAt),
+    waitingSince: isoTime(entry.wait.firstEventAt),
     attempts: failure?.attempts ?? 0,
-    error:
-      failure?.error ?? (waitsFor === "rate-limit" ? ledger.rateLimit?.error : undefined) ?? null,
+    error: limit ?? failure?.error ?? null,
+    fix: (failure && fixForFailure(key, failure, gates)) ?? null,
   };
 }
 
-function reasonFor(
-  { key, waitsFor, entry }: Waiting,
-  ledger: Ledger,
-  settings: DispatchSettings | undefined,
-): string {
+function rateLimitOn(key: Key, { ledger, settings }: Gates, now: number): string | undefined {
+  const repos = settings ? [workflowRepoOf(key, settings), repoOf(key)] : [];
+  return repos
+    .map((repo) => blockOn(ledger, accountOf(settings?.credentials, repo), now)?.error)
+    .find(Boolean);
+}
+
+export const resumeCommand = (scope: string): string =>
+  scope === EVERYTHING ? "`debouncer resume`" : `\`debouncer resume ${scope}\``;
+
+function sentenceFor({ key, entry, step, waitsFor }: Waiting, gates: Gates): string {
+  if (step.do === "drop") return `The next tick drops it: ${DROP_REASONS[step.reason]}.`;
+  if (step.do === "read-run") return "Due. The next tick asks whether its last run covers it.";
+  if (step.do === "read-checks") return "Due. The next tick asks whether its checks have ended.";
   switch (waitsFor) {
     case "quiet":
-      return `Waiting for ${duration(settings?.quietMs ?? 0)} of quiet.`;
+      return `Waiting for ${duration(gates.settings?.quietMs ?? 0)} of quiet.`;
     case "max-wait":
       return "Events keep coming, so it goes at the maximum wait.";
-    case "flush":
     case "tick":
       return "Due. It goes with the next tick that has room.";
     case "hold":
       return "Checks are still running. The next suite to finish wakes it.";
     case "runner":
       return "The previous run has not started yet, and will read fresh state when it does.";
-    case "loop":
-      return loopAdvice(entry.wait.bot?.login ?? "", entry.streak?.count ?? 0);
+    case "look-up":
+      return "It needs a look-up, which waits so that GitHub's hourly requests last.";
+    case "loop": {
+      const loop = loopBehind(gates.ledger, key, entry.wait);
+      return loop ? loopAdvice(loop) : "";
+    }
     case "retry":
       return "The dispatch failed, and will be tried again.";
+    case "breaker":
+      return `GitHub refuses the dispatches for ${repoOf(key)}, so they are tried one at a time.`;
+    case "cancelled":
+      return "Its run was cancelled, and will be sent again.";
+    case "draft":
+      return "It is a draft, and IGNORE_DRAFTS holds it until it is ready.";
     case "rate-limit":
-      return "GitHub's rate limit holds back every dispatch.";
+      return "GitHub's rate limit holds it back.";
     case "settings":
-      return "The dispatch settings are broken. Mend them and redeploy.";
-    case "resume":
-      return `Paused until an operator resumes ${scopeName(pauseFinder(ledger)(key) ?? key)}.`;
+      return "A setting is wrong. Mend it and redeploy.";
+    case "resume": {
+      const scope = gates.pauseOver(key) ?? key;
+      return `Paused until an operator resumes ${scopeName(scope)}: ${resumeCommand(scope)}.`;
+    }
   }
 }

@@ -2,9 +2,13 @@ import { getStore } from "@netlify/blobs";
 import * as v from "valibot";
 import type { Platform } from "../platform.ts";
 import { retryingFetch } from "./retry.ts";
-import { FORMAT, type Kind, type Listed, type OpenStore, UnreadableError } from "./store.ts";
+import { type DocumentType, type Listed, type OpenStore, UnreadableError } from "./store.ts";
 
 const Envelope = v.pipe(v.string(), v.parseJson(), v.looseObject({ format: v.number() }));
+const PAGE_SIZE = 1000;
+
+/** Compressing an answer can mark its etag as weak, and a weak etag matches no condition. */
+const strong = (etag: string): string => etag.replace(/^W\//, "");
 
 /** The site's store in Netlify Blobs. Every document is JSON and carries its format. */
 export function netlifyBlobs(platform: Platform): OpenStore {
@@ -12,30 +16,32 @@ export function netlifyBlobs(platform: Platform): OpenStore {
     const fetch = retryingFetch(platform, deadlineAt);
     const blobs = getStore({ name: "debouncer", consistency: "strong", fetch, ...platform.blobs });
     return {
-      async read(key, kind) {
+      async read(key, type) {
         const found = await blobs.getWithMetadata(key, { type: "text" });
         if (!found) return undefined;
         // The client drops a condition whose etag is empty, and would then write blindly.
         if (!found.etag) throw new Error(`Netlify Blobs gave no etag for "${key}".`);
-        return { value: decode(key, kind, found.data), etag: found.etag };
+        return { value: decode(key, type, found.data), etag: strong(found.etag) };
       },
 
       async readMetadata(key) {
         return (await blobs.getMetadata(key))?.metadata;
       },
 
-      async write(key, kind, value, condition) {
-        const metadata = kind.metadata?.(value);
-        return (await blobs.setJSON(key, { format: FORMAT, ...value }, { metadata, ...condition }))
-          .etag;
+      async write(key, { format, metadata }, value, condition) {
+        const options = { metadata: metadata && { format, ...metadata(value) }, ...condition };
+        const { etag } = await blobs.setJSON(key, { format, ...value }, options);
+        return etag && strong(etag);
       },
 
-      async list(prefix, maxPages) {
+      async list(prefix, isEnough) {
         const pages: Listed[][] = [];
         try {
-          for await (const page of blobs.list({ prefix, paginate: true })) {
-            if (pages.push(page.blobs) === maxPages)
+          for await (const { blobs: page } of blobs.list({ prefix, paginate: true })) {
+            pages.push(page);
+            if (page.length >= PAGE_SIZE && isEnough(page)) {
               return { blobs: pages.flat(), complete: false };
+            }
           }
         } catch (error) {
           if (pages.length === 0) throw error;
@@ -49,14 +55,15 @@ export function netlifyBlobs(platform: Platform): OpenStore {
   };
 }
 
-function decode<T>(key: string, kind: Kind<T>, text: string): T {
+function decode<T>(key: string, type: DocumentType<T>, text: string): T {
   const envelope = v.safeParse(Envelope, text);
   if (!envelope.success) throw new UnreadableError(key, "is not JSON with a format version");
   const { format } = envelope.output;
-  if (format !== FORMAT)
-    throw new UnreadableError(key, `has format ${format}, and this release reads ${FORMAT}`);
-  const document = v.safeParse(kind.schema, envelope.output, { abortEarly: true });
-  if (!document.success)
-    throw new UnreadableError(key, `is damaged at ${v.getDotPath(document.issues[0])}`);
-  return document.output;
+  const schema = format === type.format ? type.schema : type.earlier?.[format];
+  if (!schema) {
+    throw new UnreadableError(key, `has format ${format}, and this release writes ${type.format}`);
+  }
+  const { success, output, issues } = v.safeParse(schema, envelope.output, { abortEarly: true });
+  if (!success) throw new UnreadableError(key, `is damaged at ${v.getDotPath(issues[0])}`);
+  return output;
 }

@@ -1,13 +1,19 @@
+import { fetchWhole, TimeoutError } from "../fetch-whole.ts";
 import { messageOf } from "../log.ts";
 import type { Platform } from "../platform.ts";
-import { SECOND } from "../time.ts";
+import { SECOND, sleep } from "../time.ts";
 
 const FIRST_TIMEOUT_MS = 2.5 * SECOND;
+/** A large document is given a second more for each megabyte that must go up. */
+const UPLOAD_BYTES_PER_MS = 1000;
+/** Once an answer has begun, waiting for its body beats asking again. */
+const BODY_FACTOR = 3;
 const MAX_ATTEMPTS = 12;
 
 /**
- * A fetch for the Blobs client that retries quickly and stops at a deadline. The client's own retries are 5 s apart,
- * which outlasts GitHub's patience. It retries a throw too, but not a 400, so that is how failure is handed back.
+ * A fetch for the Blobs client that retries quickly and stops at a deadline. The client's own
+ * retries are 5 s apart, which outlasts GitHub's patience. It retries a throw too, but not a 400,
+ * so that is how failure is handed back.
  */
 export function retryingFetch(
   { fetch, now }: Platform,
@@ -15,25 +21,23 @@ export function retryingFetch(
 ): typeof globalThis.fetch {
   return async (url, init) => {
     let failure = "no time was left";
-    let timeoutMs = FIRST_TIMEOUT_MS;
+    const bytes = typeof init?.body === "string" ? init.body.length : 0;
+    let headersMs = FIRST_TIMEOUT_MS + Math.floor(bytes / UPLOAD_BYTES_PER_MS);
     for (let attempt = 0; attempt < MAX_ATTEMPTS && now() < deadlineAt; attempt += 1) {
-      const signal = AbortSignal.timeout(Math.max(1, Math.min(timeoutMs, deadlineAt - now())));
+      const totalMs = Math.min(BODY_FACTOR * headersMs, deadlineAt - now());
       try {
-        const response = await fetch(url, { ...init, signal });
+        const response = await fetchWhole(fetch, url, init, { headersMs, totalMs });
         if (response.status !== 429 && response.status < 500) return response;
         failure = `status ${response.status}`;
-        await response.body?.cancel();
       } catch (error) {
-        failure = signal.aborted ? "timed out" : messageOf(error);
-        if (signal.aborted) timeoutMs *= 2;
+        failure = messageOf(error);
+        if (error instanceof TimeoutError) headersMs *= 2;
       }
       const pauseMs = Math.min(100 * 2 ** attempt, SECOND) * (0.5 + Math.random() / 2);
       if (now() + pauseMs >= deadlineAt) break;
-      await new Promise((resolve) => setTimeout(resolve, pauseMs));
+      await sleep(pauseMs);
     }
-    return new Response(null, {
-      status: 400,
-      headers: { "x-nf-error": failure.replace(/[^ -~]/g, " ") },
-    });
+    const headers = { "x-nf-error": failure.replace(/[^ -~]/g, " ") };
+    return new Response(null, { status: 400, headers });
   };
 }

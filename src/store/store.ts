@@ -1,13 +1,14 @@
 import type * as v from "valibot";
 
-/** The format of every document that this release writes. */
-export const FORMAT = 1;
-
 export type Metadata = Record<string, unknown>;
 
-/** How one kind of document is checked when read, and summed up when written. */
-export interface Kind<T> {
+/** How one type of document is checked when read, and summed up when written. */
+export interface DocumentType<T> {
+  /** The format that this release writes. Adding optional fields needs no new one. */
+  format: number;
   schema: v.GenericSchema<unknown, T>;
+  /** By format: a schema that reads what an earlier release stored into today's shape. */
+  earlier?: Record<number, v.GenericSchema<unknown, T>>;
   /** Stored with the document in the same write, and readable without it. */
   metadata?: (value: T) => Metadata;
 }
@@ -24,7 +25,7 @@ export interface Listed {
 
 export interface Listing {
   blobs: Listed[];
-  /** False when pages may be left: the limit was reached, time ran out, or the store failed. */
+  /** False when pages may be left: the caller had enough, time ran out, or the store failed. */
   complete: boolean;
 }
 
@@ -32,16 +33,17 @@ export type Condition = { onlyIfNew: true } | { onlyIfMatch: string };
 
 export interface Store {
   /** Throws UnreadableError for a document that this release must leave alone. */
-  read<T>(key: string, kind: Kind<T>): Promise<Stored<T> | undefined>;
+  read<T>(key: string, type: DocumentType<T>): Promise<Stored<T> | undefined>;
   readMetadata(key: string): Promise<Metadata | undefined>;
   /** Resolves to the new etag, or to nothing when the condition did not hold. */
   write<T>(
     key: string,
-    kind: Kind<T>,
+    type: DocumentType<T>,
     value: T,
     condition?: Condition,
   ): Promise<string | undefined>;
-  list(prefix: string, maxPages: number): Promise<Listing>;
+  /** Shows `isEnough` each full page, and stops when it says so. */
+  list(prefix: string, isEnough: (page: Listed[]) => boolean): Promise<Listing>;
   delete(key: string): Promise<void>;
 }
 
@@ -50,9 +52,8 @@ export type OpenStore = (deadlineAt: number) => Store;
 
 export class UnreadableError extends Error {
   constructor(key: string, problem: string) {
-    super(
-      `The stored document "${key}" ${problem}. It is left as it is; the runbook says how to mend it.`,
-    );
+    const fix = "It is left as it is; the runbook says how to mend it.";
+    super(`The stored document "${key}" ${problem}. ${fix}`);
   }
 }
 

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import type { Kind, Store } from "./store.ts";
+import type { DocumentType, Store } from "./store.ts";
 
 /** A document that several functions change, and so only by conditional writes. */
-export interface Shared<T extends { revision: string }> extends Kind<T> {
+export interface VersionedDocument<T extends { revision: string }> extends DocumentType<T> {
   key: string;
   empty: () => T;
 }
@@ -17,9 +17,9 @@ const MAX_ATTEMPTS = 8;
 
 export async function load<T extends { revision: string }>(
   store: Store,
-  shared: Shared<T>,
+  document: VersionedDocument<T>,
 ): Promise<Snapshot<T>> {
-  return (await store.read(shared.key, shared)) ?? { value: shared.empty() };
+  return (await store.read(document.key, document)) ?? { value: document.empty() };
 }
 
 /**
@@ -28,28 +28,28 @@ export async function load<T extends { revision: string }>(
  */
 export async function update<T extends { revision: string }>(
   store: Store,
-  shared: Shared<T>,
+  document: VersionedDocument<T>,
   change: (value: T) => boolean,
   known?: Snapshot<T>,
 ): Promise<Snapshot<T>> {
-  let current = known ?? (await load(store, shared));
+  let current = known ?? (await load(store, document));
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt += 1) {
     const { value, etag } = current;
     if (!change(value)) return current;
     // Etags are content hashes; a fresh revision keeps two writes from ever sharing one.
     value.revision = randomUUID();
     const written = await store.write(
-      shared.key,
-      shared,
+      document.key,
+      document,
       value,
       etag ? { onlyIfMatch: etag } : { onlyIfNew: true },
     );
     if (written) return { value, etag: written };
-    current = await load(store, shared);
+    current = await load(store, document);
     // A write that landed but was answered 5xx loses to itself on the retry.
     if (current.value.revision === value.revision) return current;
   }
   throw new Error(
-    `Other writers changed "${shared.key}" ${MAX_ATTEMPTS} times in a row. Try again.`,
+    `Other writers changed "${document.key}" ${MAX_ATTEMPTS} times in a row. Try again.`,
   );
 }

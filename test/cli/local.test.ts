@@ -13,6 +13,20 @@ test("demo shows 71 deliveries go in and two dispatches come out, whatever the s
   expect(stdout.match(/(?<=OUT .*"pr_number":")\d+/g)).toEqual(["12", "34"]);
 });
 
+test("demo dispatches at once when there is no quiet period", async () => {
+  const env = { DEBOUNCE_QUIET_SECONDS: "0", DEBOUNCE_WAIT_FOR_CHECKS: "true" };
+  const { stdout } = await debouncer(["demo"], { env });
+  expect(stdout.match(/^\S+(?= +OUT .*"pr_number":"12")/gm)).toEqual(["0:02", "0:40"]);
+});
+
+test("serve dispatches at once too, and its stand-in's links lead to a page", async () => {
+  const cwd = scratchFolder();
+  const { origin, printed } = await startServer({ cwd, env: { DEBOUNCE_QUIET_SECONDS: "0" } });
+  await debouncer(["send", resolve("examples/pull_request.opened.json"), "--url", origin], { cwd });
+  const [, link] = await printed(/"outcome":"started".*"run":"(.*?)"/);
+  expect(await (await fetch(link)).text()).toContain("state: queued");
+});
+
 test("serve needs no settings, prints a command that works, and keeps its store through a kill", async () => {
   const cwd = scratchFolder();
   const first = await startServer({ cwd });
@@ -91,7 +105,7 @@ test("every command has help with an example, and bad usage exits with 2", async
     .match(/(?<=^ {2})[a-z]+/gm)
     .filter((name) => name !== "help");
   expect(names.sort().join(" ")).toBe(
-    "demo doctor flush init pause redeliver resume send serve simulate status why",
+    "demo doctor drop flush init pause redeliver resume send serve simulate status why",
   );
   for (const name of names) {
     expect(await debouncer([name, "--help"])).toMatchObject({

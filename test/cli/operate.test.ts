@@ -28,7 +28,7 @@ test("an operator pauses, asks why, resumes and flushes", async () => {
     });
   }
   expect((await run(["status"])).stdout).toMatch(
-    /^Healthy.*1 held.*\nPaused: acme\/widgets\n\nHeld\n +acme\/widgets#12/,
+    /^Healthy.*1 held.*\nPaused: acme\/widgets\. Undo it with `debouncer resume acme\/widgets`\.\n[\s\S]*last week, at least 1 delivery became 0 runs[\s\S]*\nHeld\n +acme\/widgets#12/,
   );
   expect(await run(["flush"])).toMatchObject({
     code: 1,
@@ -106,7 +106,8 @@ describe("with no answer, a command exits with 2 and names the cause", () => {
   test.each([
     [["pause", ""], "is not owner/repo"],
     [["pause", "https://github.com/acme/widgets/issues/3"], "is not owner/repo"],
-    [["why", "acme/widgets"], "names no pull request"],
+    [["why", "widgets"], "is not owner/repo"],
+    [["drop"], "missing required argument"],
     [["status", "--url", "http://site.localhost"], "Use https"],
     [["send", resolve("tsconfig.json")], "Add --event"],
   ])("%j", async (args, message) => {

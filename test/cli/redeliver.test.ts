@@ -42,7 +42,7 @@ test.each([
       code: 0,
       stdout: expect.stringContaining("send 2 again"),
     });
-    expect(github.redelivered).toEqual(["90071992547409943", "90071992547409933"]);
+    expect(github.redelivered).toEqual(["90071992547409933", "90071992547409943"]);
   },
 );
 
@@ -87,4 +87,20 @@ test("a wrong token, hook or address exits with 2", async () => {
       stderr: expect.stringContaining(message),
     });
   }
+});
+
+test("it asks as it lists, so an error further back takes nothing away", async () => {
+  const isLaterPage = ({ url }) => url.includes("cursor=");
+  const { github, env } = await startGitHub({}, (request) =>
+    isLaterPage(request) ? Response.json({}, { status: 502 }) : undefined,
+  );
+  const askedAt = [];
+  github.onRedeliver = () => askedAt.push(Date.now());
+  const firsts = [attempt(1, "one", 503), attempt(2, "two", 503)];
+  github.deliveries = [...firsts.map((each) => ({ ...each, redelivery: false })), ...DELIVERIES];
+  expect(await debouncer(["redeliver", ...ORG], { env })).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/send 2 again\.\nCould not list all/),
+  });
+  expect(askedAt[1] - askedAt[0]).toBeGreaterThanOrEqual(450);
 });

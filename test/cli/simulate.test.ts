@@ -3,8 +3,9 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { generateTrace, traceText } from "../../bench/generate.ts";
-import { compare } from "../../src/cli/simulator/compare.ts";
-import { parseTrace } from "../../src/cli/simulator/trace.ts";
+import { compare } from "../../src/simulator/compare.ts";
+import { RUN_MS, RUNNER_START_MS } from "../../src/simulator/runners.ts";
+import { parseTrace } from "../../src/simulator/trace.ts";
 import { HOUR, MINUTE, SECOND } from "../../src/time.ts";
 import { cleanUp, scratchFolder } from "../support/cleanup.ts";
 import { START } from "../support/clock.ts";
@@ -50,6 +51,7 @@ test("each policy's figures are those worked out on paper", async () => {
     ["Debouncer, defaults", 3, 0, 50, 110, 0],
     ["Wait for checks", 2, 0, 50, 110, 0],
     ["Wait for checks, 5 s quiet", 2, 0, 50, 50, 0],
+    ["At once, waiting for checks", 2, 0, 0, 0, 0],
     ["Batching", 3, 0, 50, 110, 0],
   ]);
 });
@@ -61,6 +63,7 @@ test("it predicts the runs of the deployed functions, from a trace and from thei
     (policy) => policy.settings,
   )) {
     const site = new TestSite(settings);
+    Object.assign(site.github, { runnerStartMs: RUNNER_START_MS, runMs: RUN_MS });
     for (const kind of Object.keys(site.latencyMs)) site.latencyMs[kind] = 0;
     for (const { t, event, pr, ...options } of trace) {
       const make = { pull_request: push, check_suite: suite, issue_comment: comment }[event];
@@ -91,6 +94,42 @@ test("it predicts the runs of the deployed functions, from a trace and from thei
       fromLog.map(({ t, event, repo, pr, sha }) => [t - offset, event, repo, pr, sha]),
     ).toEqual(trace.map(({ t, event, repo, pr, sha }) => [t, event, repo, pr, sha]));
   }
+});
+
+test("DISPATCH_EVENTS chooses the events, pushes among them", async () => {
+  const merges = [0, 20, 40].map((second) => ({
+    t: START + second * SECOND,
+    event: "push",
+    repo: PULL.repo,
+    sha: shaOf(second, "merge"),
+  }));
+  const runsWith = async (DISPATCH_EVENTS) => {
+    const { events, policies } = await compare(parseTrace(traceText([...SMALL, ...merges])), {
+      DISPATCH_EVENTS,
+    });
+    return [events, policies.find(({ name }) => name === "Wait for checks").runs];
+  };
+  expect([await runsWith(""), await runsWith("check_suite"), await runsWith("Push")]).toEqual([
+    [6, 2],
+    [5, 1],
+    [3, 1],
+  ]);
+});
+
+test.each([
+  ["At once", "much CI", SMALL],
+  [
+    "Debouncer, defaults",
+    "comments half a minute apart",
+    times(9).map((index) => ({ ...PULL, t: START + index * 30 * SECOND, event: "issue_comment" })),
+  ],
+  [
+    "Batching",
+    "more than the rate lets out",
+    times(1500).map((index) => ({ ...PULL, pr: index + 1, t: START, event: "issue_comment" })),
+  ],
+])("it recommends %s for %s", async (name, _, trace) => {
+  expect((await compare(trace)).recommendation.name).toContain(name);
 });
 
 describe("a trace", () => {
@@ -155,15 +194,22 @@ describe("a trace", () => {
 });
 
 describe("the command", () => {
+  test("ends with the settings to paste, the chosen events included", async () => {
+    const options = { input: traceText(SMALL), env: { DISPATCH_EVENTS: "Check_Suite" } };
+    expect((await debouncer(["simulate", "-"], options)).stdout).toMatch(
+      /1 run, a refresh 20 s after the news, and about \d+ credits a month\.\n\nDEBOUNCE_WAIT_FOR_CHECKS=true\nDEBOUNCE_QUIET_SECONDS=0\nDISPATCH_EVENTS=check_suite\n$/,
+    );
+  });
+
   test("prints a table or JSON, and draws a chart", async () => {
     const cwd = scratchFolder();
     const input = traceText(SMALL);
     expect(
       (await debouncer(["simulate", "-", "--svg", "chart.svg"], { input, cwd })).stdout,
-    ).toMatch(/^Trailing, 45 s +3 +50% +0 +50 s +110 s +0 +\d+$/m);
+    ).toMatch(/^Trailing, 45 s +3 +50% +0 +50 s +110 s +70 s +0 +\d+$/m);
     expect(
       readFileSync(join(cwd, "chart.svg"), "utf8").match(/<circle cx="\d+" cy="\d+"/g),
-    ).toHaveLength(8);
+    ).toHaveLength(9);
     expect(JSON.parse((await debouncer(["simulate", "-", "--json"], { input })).stdout)).toEqual(
       await compare(SMALL),
     );

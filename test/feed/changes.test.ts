@@ -250,7 +250,7 @@ describe("faults and cost", () => {
   test("a broken feed does not keep a crowd of marks in the listing", async () => {
     const site = new TestSite(FEED);
     site.blobs.put("feed", "{");
-    await site.deliverAll(times(5100).map((index) => issue(index + 1)));
+    await site.deliverAll(times(5000).map((index) => issue(index + 1)));
     await site.runMinutes(16);
     expect([site.blobs.keys("marks/"), site.blobs.blobs.get("feed").body]).toEqual([[], "{"]);
   });

@@ -1,21 +1,18 @@
-import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import * as v from "valibot";
 import { describe, expect, test } from "vitest";
-import { FEED as FEED_DOCUMENT } from "../../src/feed/rows.ts";
-import { HEARTBEAT } from "../../src/flush/heartbeat.ts";
-import { LEDGER } from "../../src/flush/ledger.ts";
 import { netlifyBlobs } from "../../src/store/blobs.ts";
-import { isClosed, MARK, MAX_IDS_PER_MARK, markKey, parseMarkKey } from "../../src/store/marks.ts";
+import { isClosed, MAX_IDS_PER_MARK, markKey, parseMarkKey } from "../../src/store/marks.ts";
 import { update } from "../../src/store/update.ts";
-import { MINUTE } from "../../src/time.ts";
-import { shaOf } from "../support/payloads.ts";
+import { MINUTE, SECOND } from "../../src/time.ts";
+import { comment } from "../support/payloads.ts";
 import { times } from "../support/random.ts";
-import { FEED, TestSite } from "../support/site.ts";
+import { TestSite } from "../support/site.ts";
 
 const openStore = () => netlifyBlobs({ fetch, now: Date.now })(Date.now() + MINUTE);
 const COUNTER = {
   key: "counter",
+  format: 1,
   schema: v.object({ revision: v.string(), count: v.number() }),
   empty: () => ({ revision: "", count: 0 }),
 };
@@ -35,20 +32,28 @@ test("racing updates each apply once", async () => {
 });
 
 describe("a mark's key", () => {
-  const names = fc.record({
-    repo: fc
-      .stringMatching(/^[a-z0-9_-]{1,39}\/[a-z0-9_.-]{1,100}$/, { size: "max" })
-      .filter((repo) => !/\/\.\.?$/.test(repo)),
-    topic: fc.constantFrom("pull", "checks", "collaborators"),
-    effect: fc.constantFrom("change", "fork-failed", "none"),
-    ids: fc.array(fc.integer({ min: 1, max: 2 ** 31 }), {
-      maxLength: MAX_IDS_PER_MARK,
-      size: "max",
-    }),
-    sha: fc.option(fc.stringMatching(/^[0-9a-f]{40,64}$/), { nil: undefined }),
-    bot: fc.option(fc.stringMatching(/^[a-z0-9_-]{1,60}$/, { size: "max" }), { nil: undefined }),
-    movedAt: fc.option(fc.integer({ min: 0, max: 4e12 }), { nil: undefined }),
-  });
+  const names = fc
+    .record({
+      repo: fc
+        .stringMatching(/^[a-z0-9_-]{1,39}\/[a-z0-9_.-]{1,100}$/, { size: "max" })
+        .filter((repo) => !/\/\.\.?$/.test(repo)),
+      topic: fc.constantFrom("pull", "checks"),
+      effect: fc.constantFrom("change", "fork-failed", "feed-only"),
+      ids: fc.array(fc.integer({ min: 1, max: 2 ** 31 }), {
+        maxLength: MAX_IDS_PER_MARK,
+        size: "max",
+      }),
+      sha: fc.option(fc.stringMatching(/^[0-9a-f]{40,64}$/), { nil: undefined }),
+      bot: fc.option(fc.stringMatching(/^[a-z0-9_-]{1,60}$/, { size: "max" }), { nil: undefined }),
+      changedAt: fc.option(fc.integer({ min: 0, max: 4e12 }), { nil: undefined }),
+      variant: fc.option(fc.stringMatching(/^[a-z0-9_-]{1,42}$/, { size: "max" }), {
+        nil: undefined,
+      }),
+    })
+    // Only a suite lists several pull requests, and it has no bot and no time.
+    .map((name) =>
+      name.ids.length > 1 ? { ...name, bot: undefined, changedAt: undefined } : name,
+    );
 
   test("gives back its name, survives a URL and fits Blobs' limit", () => {
     fc.assert(
@@ -78,28 +83,44 @@ describe("a mark's key", () => {
   });
 });
 
-// The fixture is a store as format 1 wrote it. It must never change: add another for each new format.
-describe("a store of format 1", () => {
-  const stored = JSON.parse(readFileSync("test/store/format-1.json", "utf8"));
-  function openSite() {
-    const site = new TestSite(FEED);
-    for (const [key, document] of Object.entries(stored))
-      site.blobs.put(key, JSON.stringify(document));
-    return site;
-  }
-
-  test.each(Object.keys(stored))("opens %s whole", async (key) => {
-    const site = openSite();
-    const kind = [LEDGER, FEED_DOCUMENT, HEARTBEAT].find((each) => each.key === key) ?? MARK;
-    const { value } = await site.wait(openStore().read(key, kind));
-    expect({ format: 1, ...JSON.parse(JSON.stringify(value)) }).toEqual(stored[key]);
+describe("a store that is slow or odd", () => {
+  test("a body that takes 3 s is waited for, and one that never ends is asked for again", async () => {
+    const site = new TestSite();
+    await site.deliver(comment(1));
+    await site.runMinutes(2);
+    const bodyMs = [3 * SECOND, MINUTE];
+    site.fault = ({ kind, path, method }) =>
+      kind === "read" && method === "GET" && path === "ledger" && { bodyMs: bodyMs.shift() };
+    for (const number of [2, 3]) {
+      await site.deliver(comment(number));
+      await site.runMinutes(1, () => [{ skewMs: 20 * SECOND }]);
+    }
+    expect([site.github.refreshed(), site.ticks.map(({ status }) => status)]).toEqual([
+      [1, 2, 3],
+      [204, 204, 204, 204],
+    ]);
   });
 
-  test("has its pending work carried on", async () => {
-    const site = openSite();
-    await site.post("/api/resume");
-    site.fault = ({ kind }) => kind === "lookup" && { status: 404 };
-    await site.runMinutes(40);
-    expect(new Set(site.github.refreshed())).toEqual(new Set([1, 2, 3, 4, 5, shaOf(9)]));
+  test.each(["store", "github"])(
+    "a request to the %s that ignores its signal still ends in time",
+    async (deaf) => {
+      const site = new TestSite();
+      await site.deliver(comment(1));
+      site.fault = ({ service }) =>
+        service === deaf && site.elapsed < 90 * SECOND && { deaf: true };
+      await site.runMinutes(2);
+      expect([site.ticks[0].ms < 25 * SECOND, site.github.refreshed()]).toEqual([true, [1]]);
+    },
+  );
+
+  test("the weak etag of a compressed read still serves as a condition, in the probe too", async () => {
+    const site = new TestSite();
+    site.blobs.compressesFrom = 100;
+    for (const number of [1, 2]) site.deliverAt(number * 2 * MINUTE, comment(number));
+    await site.runMinutes(6);
+    expect(site.github.refreshed()).toEqual([1, 2]);
+    site.blobs.compressesFrom = 100_000;
+    expect((await site.post("/api/probe")).body.conditionalWrites).toBe(true);
+    expect(site.sent({ by: "operator", kind: "read" })[0].bytes).toBeGreaterThan(100_000);
   });
 });

@@ -7,6 +7,8 @@ export class FakeBlobs {
   blobs = new Map<string, { body: string; etag: string; metadata?: string | null }>();
   listingLagMs = 0;
   honoursConditions = true;
+  /** Reads of bodies longer than this come with a weak etag, as if compressed on the way. */
+  compressesFrom = Number.POSITIVE_INFINITY;
   /** What each write replaced, so that a listing can show the past. */
   #undo: { at: number; key: string; etag?: string }[] = [];
   #sortedKeys: string[] | undefined;
@@ -52,7 +54,10 @@ export class FakeBlobs {
       return { status: 200, headers: { etag: this.put(key, body, headers.get(METADATA_HEADER)) } };
     }
     if (!blob) return { status: 404 };
-    const found = { etag: blob.etag, ...(blob.metadata && { [METADATA_HEADER]: blob.metadata }) };
+    const found = {
+      etag: `${blob.body.length > this.compressesFrom ? "W/" : ""}${blob.etag}`,
+      ...(blob.metadata && { [METADATA_HEADER]: blob.metadata }),
+    };
     return { status: 200, headers: found, body: method === "HEAD" ? undefined : blob.body };
   }
 

@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Hono } from "hono";
-import { RUN_EVENTS } from "../../src/intake/filter.ts";
+import { RUN_EVENTS } from "../../src/config/events.ts";
 import { shaOf } from "./payloads.ts";
 
 export const TOKEN = "token-of-the-test";
@@ -23,7 +23,21 @@ export const asApp = () => ({
 
 /** GitHub's REST API, as far as the product uses it. Runs queue for 5 s and then take 30. */
 export class FakeGitHub {
+  /** `onRun` may change `startsAt`, `runMs` and `conclusion`, or set `manyJobs`. */
   runs = [];
+  runnerStartMs = 5000;
+  runMs = 30_000;
+  /** How far the API's view of runs, jobs and suites is behind. */
+  lagMs = 0;
+  /** Each token's requests an hour, and how many were refused for want of them. */
+  hourlyLimit = Number.POSITIVE_INFINITY;
+  limited = 0;
+  /** What differs from an open pull request at its usual commit, by number. */
+  pulls = new Map();
+  /** Repositories that now belong to another owner, whose installation is number 10. */
+  transferred = [];
+  hookUrl = "https://site.localhost/.netlify/functions/github-webhook";
+  onRedeliver = (_id) => {};
   /** Check suites by commit: { endsAt, runs?, appId? }. */
   suites = new Map();
   /** Attempts of webhook deliveries, newest first. */
@@ -54,8 +68,45 @@ export class FakeGitHub {
       targets.map((each) => Number(each.pr_number) || each.head_sha),
     );
 
+  /** The first run that sees what happened to a pull request at a time. */
+  runSeeing = (pr, at) =>
+    this.runs.find(
+      ({ targets, startsAt, conclusion }) =>
+        startsAt >= at &&
+        conclusion !== "cancelled" &&
+        targets.some((each) => each.pr_number === String(pr) || each.head_sha === shaOf(pr)),
+    );
+
   constructor(now = Date.now) {
     const { app } = this;
+    const seenAt = () => now() - this.lagMs;
+    const time = (at) => new Date(at - (at % 1000)).toISOString();
+    this.cancel = (run, at = now()) =>
+      Object.assign(run, { conclusion: "cancelled", cancelledAt: at });
+    const endOf = (run) => run.cancelledAt ?? run.startsAt + run.runMs;
+    const statusAt = (startsAt, endsAt) =>
+      seenAt() >= endsAt ? "completed" : seenAt() < startsAt ? "queued" : "in_progress";
+    const describe = (run) => {
+      const status = statusAt(run.manyJobs ? endOf(run) : run.startsAt, endOf(run));
+      const conclusion = status === "completed" ? run.conclusion : null;
+      return { id: run.id, status, conclusion, head_sha: run.sha };
+    };
+
+    const hours = new Map();
+    app.use(async (c, next) => {
+      c.header("date", new Date(now()).toUTCString());
+      const isCounted = !/^\/app\/|\/installation$/.test(c.req.path);
+      if (!isCounted || this.hourlyLimit === Number.POSITIVE_INFINITY) return next();
+      const token = c.req.header("authorization");
+      if (!(hours.get(token)?.endsAt > now())) hours.set(token, { endsAt: now() + 3.6e6, used: 0 });
+      const hour = hours.get(token);
+      c.header("x-ratelimit-limit", String(this.hourlyLimit));
+      c.header("x-ratelimit-remaining", String(Math.max(0, this.hourlyLimit - ++hour.used)));
+      c.header("x-ratelimit-reset", String(Math.ceil(hour.endsAt / 1000)));
+      if (hour.used <= this.hourlyLimit) return next();
+      this.limited += 1;
+      return c.json({ message: "API rate limit exceeded" }, 403);
+    });
     const notFound = (c) => c.json({ message: "Not Found" }, 404);
     app.notFound(notFound);
 
@@ -70,14 +121,20 @@ export class FakeGitHub {
           "'Issued at' claim ('iat') must be an Integer representing the time that the assertion was issued";
         return c.json({ message }, 401, { date: new Date(now()).toUTCString() });
       }
-      return [TOKEN, "installation-token"].includes(token)
-        ? next()
-        : c.json({ message: "Bad credentials" }, 401);
+      const isMoved = this.transferred.includes(c.req.path.split("/")[3]);
+      if (token === (isMoved ? "installation-token" : "other-token")) return notFound(c);
+      const isKnown = [TOKEN, "installation-token", "other-token"].includes(token);
+      return isKnown ? next() : c.json({ message: "Bad credentials" }, 401);
     });
 
-    app.on("GET", ["/repos/:owner/:name/installation", "/orgs/:name/installation"], (c) =>
-      this.notInstalledOn.includes(c.req.param("name")) ? notFound(c) : c.json(this.installation),
-    );
+    app.on("GET", ["/repos/:owner/:name/installation", "/orgs/:name/installation"], (c) => {
+      const name = c.req.param("name");
+      if (this.notInstalledOn.includes(name)) return notFound(c);
+      const moved = this.transferred.includes(name) && { id: 10, account: { login: "Globex" } };
+      return c.json({ ...this.installation, ...moved });
+    });
+    app.post("/app/installations/10/access_tokens", (c) => c.json({ token: "other-token" }, 201));
+    app.get("/app/hook/config", (c) => c.json({ url: this.hookUrl }));
     app.post("/app/installations/9/access_tokens", (c) => {
       this.tokensIssued += 1;
       return c.json({ token: "installation-token" }, 201);
@@ -89,10 +146,12 @@ export class FakeGitHub {
       "/repos/acme/widgets/hooks/7/deliveries",
     ];
     app.on("GET", hooks, (c) => {
-      const body = JSON.stringify(pageOf(c, this.deliveries, "cursor")).replace(
-        /"id":"(\d+)"/g,
-        '"id":$1',
-      );
+      // A cursor names a place in the list, which newer attempts do not move.
+      const from = this.deliveries.length - (c.req.query("cursor") ?? this.deliveries.length);
+      const page = this.deliveries.slice(from, from + Number(c.req.query("per_page")));
+      const left = this.deliveries.length - from - page.length;
+      if (left > 0) c.header("link", `<${c.req.url.split("?")[0]}?cursor=${left}>; rel="next"`);
+      const body = JSON.stringify(page).replace(/"id":"(\d+)"/g, '"id":$1');
       return c.body(body, 200, { "content-type": "application/json" });
     });
     app.on(
@@ -100,6 +159,7 @@ export class FakeGitHub {
       hooks.map((path) => `${path}/:id/attempts`),
       (c) => {
         this.redelivered.push(c.req.param("id"));
+        this.onRedeliver(c.req.param("id"));
         return c.json({}, 202);
       },
     );
@@ -123,8 +183,8 @@ export class FakeGitHub {
     );
 
     const suitesOf = (sha) =>
-      (this.suites.get(sha) ?? []).map(({ endsAt, runs = 1, appId = 1 }) => ({
-        status: now() < endsAt ? "in_progress" : "completed",
+      (this.suites.get(sha) ?? []).map(({ startsAt = 0, endsAt, runs = 1, appId = 1 }) => ({
+        status: startsAt <= now() && seenAt() < endsAt ? "in_progress" : "completed",
         latest_check_runs_count: runs,
         app: { id: appId },
       }));
@@ -147,15 +207,43 @@ export class FakeGitHub {
       return c.json({ total_count: all.length, workflow_runs: pageOf(c, all.slice(0, 1000)) });
     });
 
+    repo.get("/pulls/:number", (c) => {
+      const number = Number(c.req.param("number"));
+      const { sha = shaOf(number), draft = false } = this.pulls.get(number) ?? {};
+      return c.json({ state: "open", draft, head: { sha } });
+    });
+
+    repo.get("/actions/workflows/refresh.yml/runs", (c) => {
+      const [from, to] = c.req.query("created").split("..").map(Date.parse);
+      const name = `${c.req.param("owner")}/${c.req.param("name")}`;
+      const all = this.runs.filter(
+        (run) => run.repo === name && run.at >= from && run.at < to + 1000,
+      );
+      return c.json({
+        total_count: all.length,
+        workflow_runs: pageOf(c, all.reverse()).map(describe),
+      });
+    });
+
     repo.get("/actions/runs/:id", (c) => {
       const run = this.runs[Number(c.req.param("id")) - 1];
-      const ageMs = now() - run.startsAt;
-      const status = ageMs < 0 ? "queued" : ageMs < 30_000 ? "in_progress" : "completed";
-      return c.json({
-        status,
-        conclusion: status === "completed" ? this.conclusion : null,
-        head_sha: run.sha,
+      return run ? c.json(describe(run)) : notFound(c);
+    });
+
+    repo.get("/actions/runs/:id/jobs", (c) => {
+      const run = this.runs[Number(c.req.param("id")) - 1];
+      if (!run) return notFound(c);
+      const jobs = [...(run.manyJobs ? [endOf(run)] : []), run.startsAt].map((startsAt) => {
+        const isTaken = startsAt <= seenAt() && startsAt < endOf(run);
+        return {
+          status: statusAt(startsAt, endOf(run)),
+          head_sha: run.sha,
+          started_at: time(isTaken ? startsAt : run.at),
+          runner_name: isTaken ? "runner" : null,
+          steps: isTaken ? [{}] : [],
+        };
       });
+      return c.json({ total_count: jobs.length, jobs });
     });
 
     repo.post("/actions/workflows/refresh.yml/dispatches", async (c) => {
@@ -165,7 +253,7 @@ export class FakeGitHub {
         return refuse('"return_run_details" is not a permitted key.');
       if (JSON.stringify(inputs).length > 65_535) return refuse("inputs are too large");
       const name = `${c.req.param("owner")}/${c.req.param("name")}`;
-      const startsAt = Math.max(now(), this.runnersStalledUntil) + 5000;
+      const startsAt = Math.max(now(), this.runnersStalledUntil) + this.runnerStartMs;
       const targets = inputs.targets ? JSON.parse(inputs.targets) : [inputs];
       const run = {
         repo: name,
@@ -177,6 +265,7 @@ export class FakeGitHub {
         sha: shaOf("tip", name, ref),
       };
       const id = this.runs.push(run);
+      Object.assign(run, { id, runMs: this.runMs, conclusion: this.conclusion });
       this.onRun(run);
       if (!return_run_details) return c.body(null, 204);
       return c.json({
@@ -187,11 +276,11 @@ export class FakeGitHub {
   }
 }
 
-function pageOf(c, items, parameter = "page") {
+function pageOf(c, items) {
   const size = Number(c.req.query("per_page") ?? 30);
-  const page = Number(c.req.query(parameter) ?? 1);
+  const page = Number(c.req.query("page") ?? 1);
   const next = new URL(c.req.url);
-  next.searchParams.set(parameter, String(page + 1));
+  next.searchParams.set("page", String(page + 1));
   if (page * size < items.length) c.header("link", `<${next}>; rel="next"`);
   return items.slice((page - 1) * size, page * size);
 }

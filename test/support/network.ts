@@ -12,6 +12,8 @@ export interface Sent {
   /** The store's key, or GitHub's path. */
   path: string;
   body: string;
+  method: string;
+  headers: Headers;
   by?: string;
   at: number;
   bytes: number;
@@ -26,6 +28,12 @@ export interface Fault {
   /** The connection breaks. */
   drops?: boolean;
   delayMs?: number;
+  /** The headers come at once, and the body this much later. */
+  bodyMs?: number;
+  /** The request is never answered, and its signal is not heeded. */
+  deaf?: boolean;
+  /** Answer with this, and do no work. */
+  response?: Response;
   /** The caller dies, though its request arrives. */
   kills?: boolean;
 }
@@ -35,6 +43,7 @@ export class Network {
   blobs: FakeBlobs;
   github: FakeGitHub;
   latencyMs = { read: 25, list: 60, write: 60, delete: 60, lookup: 150, dispatch: 300 };
+  storeBytesPerSecond = Number.POSITIVE_INFINITY;
   requests: Sent[] = [];
   fault: (request: Sent) => Fault | undefined | false = () => undefined;
   #now: () => number;
@@ -63,6 +72,8 @@ export class Network {
     const sent = {
       ...describe(request),
       body,
+      method: request.method,
+      headers: request.headers,
       by: call?.name,
       at: this.#now(),
       bytes: body.length,
@@ -73,6 +84,8 @@ export class Network {
       Object.assign(sent, { body: body.slice(0, body.length > 100_000 ? 0 : undefined) }),
     );
 
+    if (fault.deaf) return forever();
+    if (fault.response) return fault.response;
     const latencyMs = this.latencyMs[sent.kind];
     const aborted = new Promise((_, reject) =>
       signal?.addEventListener("abort", () => reject(signal.reason)),
@@ -84,7 +97,10 @@ export class Network {
           ? undefined
           : await this.#answer(sent, request);
       if (fault.kills) call?.die();
-      await this.#travel(Math.ceil(latencyMs / 2));
+      const transferMs =
+        sent.service === "store" ? (1000 * sent.bytes) / this.storeBytesPerSecond : 0;
+      await this.#travel(Math.ceil(latencyMs / 2) + Math.round(transferMs));
+      if (fault.bodyMs && real?.body) return withSlowBody(real, fault.bodyMs);
       if (fault.drops) throw new TypeError("fetch failed");
       return fault.status
         ? Response.json({ message: fault.message ?? "a fault" }, fault)
@@ -106,6 +122,15 @@ export class Network {
     sent.bytes += answer.body?.length ?? 0;
     return new Response(answer.body, answer);
   }
+}
+
+function withSlowBody(response, ms) {
+  const start = async (stream) => {
+    await sleep(ms);
+    stream.enqueue(new Uint8Array(await response.arrayBuffer()));
+    stream.close();
+  };
+  return new Response(new ReadableStream({ start }), response);
 }
 
 function describe({ url, method }) {

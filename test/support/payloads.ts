@@ -7,12 +7,9 @@ export const shaOf = (...words) => createHash("sha1").update(words.join(" ")).di
 const idOf = (repo) => Number.parseInt(shaOf(repo.toLowerCase()).slice(0, 8), 16);
 
 /** Any event. A login that ends in [bot] is a bot's. */
-export function event(
-  name,
-  fields = {},
-  { repo = REPO, by = "contributor", defaultBranch = "main" } = {},
-) {
-  const repository = { id: idOf(repo), full_name: repo, default_branch: defaultBranch };
+export function event(name, fields = {}, options = {}) {
+  const { repo = REPO, formerly = repo, by = "contributor", defaultBranch = "main" } = options;
+  const repository = { id: idOf(formerly), full_name: repo, default_branch: defaultBranch };
   return {
     name,
     payload: {
@@ -23,15 +20,20 @@ export function event(
   };
 }
 
-function pullOf(
-  pr,
-  { repo = REPO, sha = shaOf(pr), fork = false, updatedAt = Date.now(), state = "open" },
-) {
+function pullOf(pr, options) {
+  const {
+    repo = REPO,
+    sha = shaOf(pr),
+    fork = false,
+    updatedAt = Date.now(),
+    state = "open",
+  } = options;
   return {
+    draft: options.draft ?? false,
     number: pr,
     state,
     updated_at: new Date(updatedAt).toISOString(),
-    head: { sha, repo: { id: idOf(fork ? "someone/fork" : repo) } },
+    head: { sha, ref: options.branch ?? "topic", repo: { id: idOf(fork ? "someone/fork" : repo) } },
     base: { sha: shaOf("base"), repo: { id: idOf(repo) } },
   };
 }
@@ -42,6 +44,17 @@ export const push = (pr, options = {}) =>
     { action: options.action ?? "synchronize", pull_request: pullOf(pr, options) },
     options,
   );
+
+/** A push to a branch. `at` is GitHub's time for it. */
+export function merge(
+  before,
+  after,
+  { ref = "refs/heads/main", at = Date.now(), ...options } = {},
+) {
+  const pushed = event("push", { ref, before: shaOf(before), after: shaOf(after) }, options);
+  pushed.payload.repository.pushed_at = Math.floor(at / 1000);
+  return pushed;
+}
 
 export const review = (pr, options = {}) =>
   event(
@@ -72,7 +85,7 @@ export function suite(pr, options = {}) {
     action = "completed",
   } = options;
   const pull_requests = (options.lists ?? (options.fork ? [] : [pr])).map((each) => {
-    const [home, number] = Array.isArray(each) ? each : [repo, each];
+    const [home, number] = Array.isArray(each) ? each : [options.formerly ?? repo, each];
     return { number, base: { repo: { id: idOf(home) } } };
   });
   const check_suite = {

@@ -3,6 +3,7 @@ import flush from "../../netlify/functions/flush.ts";
 import githubWebhook from "../../netlify/functions/github-webhook.ts";
 import operator from "../../netlify/functions/operator.ts";
 import { createFeedToken } from "../../src/feed/token.ts";
+import { loadLibraries } from "../../src/github/clients.ts";
 import { DAY, MINUTE, SECOND } from "../../src/time.ts";
 import { replace } from "./cleanup.ts";
 import { currentCall, installClock, START, sleep } from "./clock.ts";
@@ -10,8 +11,20 @@ import { TOKEN } from "./fake-github.ts";
 import { HOSTS, Network } from "./network.ts";
 import { deliveryOf, SECRET } from "./payloads.ts";
 
+// The virtual clock would run on while these load, which in a function they do on first use.
+await Promise.all([loadLibraries(), import("../../src/tick/wake.ts")]);
+
 export const ADMIN_TOKEN = "admin-token-of-the-test";
 export const FEED = { FEED_SECRET: "feed-secret-of-the-test-feed-secret" };
+export const CHECKS = { DEBOUNCE_WAIT_FOR_CHECKS: "true" };
+export const AT_ONCE = { ...CHECKS, DEBOUNCE_QUIET_SECONDS: "0" };
+export const BATCH = { DISPATCH_BATCH: "true" };
+/** Each repository runs a workflow of its own. */
+export const OWN_REPOSITORY = {
+  DISPATCH_REPOSITORY: "",
+  DISPATCH_REF: "",
+  ALLOWED_REPOSITORIES: "acme/*,partner/*",
+};
 export const SETTINGS = {
   GITHUB_WEBHOOK_SECRET: SECRET,
   GITHUB_TOKEN: TOKEN,
@@ -34,6 +47,8 @@ export const NETLIFY_BLOBS_CONTEXT = btoa(JSON.stringify(BLOBS_CONTEXT));
 export class TestSite extends Network {
   lines: string[] = [];
   ticks: { at: number; ms: number; status: number }[] = [];
+  /** Every call that has ended, with the time that it is billed for. */
+  calls: { name: string; at: number; ms: number }[] = [];
   functions = { "github-webhook": githubWebhook, flush, operator, changes };
   #clock;
 
@@ -57,6 +72,14 @@ export class TestSite extends Network {
     return this.github.runs.map(({ at }) => Math.floor((at - START) / SECOND));
   }
 
+  get dispatchMinutes() {
+    return this.runSeconds.map((second) => Math.floor(second / 60));
+  }
+
+  status = async () => (await this.get("/api/status")).body;
+  why = async (path = "acme/widgets/1") => (await this.get(`/api/pulls/${path}`)).body;
+  health = async () => (await this.get("/health")).code;
+  entry = (key) => new Map(this.blobs.json("ledger").entries).get(key);
   logs = (type) => this.lines.map((line) => JSON.parse(line)).filter((line) => line.type === type);
   redeploy = (settings) => Object.assign(process, { env: { ...process.env, ...settings } });
   wait = (promise) => this.#clock.until(promise);
@@ -67,21 +90,29 @@ export class TestSite extends Network {
   }
 
   /** Calls a function as Netlify would, and ends it at its time limit. The clock must be moved by another. */
-  call(name, request, { skewMs, context = "production" } = {}) {
+  call(name, request, { skewMs, context = "production", published, lingers = true } = {}) {
     const startedAt = this.elapsed;
     return new Promise((resolve, reject) => {
-      const finish = (response) => {
-        clearTimeout(limit);
+      const answer = (response) =>
         resolve(Object.assign(response, { ms: this.elapsed - startedAt }));
-      };
       const call = { name, skewMs, dead: false };
+      const end = () => {
+        clearTimeout(limit);
+        this.calls.push({ name, at: startedAt, ms: this.elapsed - startedAt });
+      };
       call.die = () => {
         call.dead = true;
-        finish(new Response("{}", { status: 504 }));
+        end();
+        answer(new Response("{}", { status: 504 }));
       };
-      const limit = setTimeout(call.die, name === "flush" ? 30 * SECOND : MINUTE);
+      const limit = setTimeout(call.die, name === "operator" ? MINUTE : 30 * SECOND);
+      const background = [];
+      const waitUntil = lingers ? (work) => background.push(work) : undefined;
       currentCall.run(call, () =>
-        this.functions[name](request, { deploy: { context } }).then(finish, reject),
+        this.functions[name](request, { deploy: { context, published }, waitUntil })
+          .then(answer, reject)
+          .then(() => Promise.all(background))
+          .then(end),
       );
     });
   }

@@ -1,9 +1,9 @@
 import type { Octokit } from "@octokit/rest";
 import type { DispatchSettings } from "../../config/dispatch.ts";
+import { RUN_EVENTS } from "../../config/events.ts";
 import { checksReader } from "../../github/checks.ts";
 import { type Clients, repoParameters } from "../../github/clients.ts";
 import { statusOf } from "../../github/failure.ts";
-import { RUN_EVENTS } from "../../intake/filter.ts";
 import { explain } from "../github.ts";
 import { type Finding, fail, ok, warn } from "./finding.ts";
 import { checkWorkflowFile } from "./workflow-file.ts";

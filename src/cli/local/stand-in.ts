@@ -1,8 +1,15 @@
+import { hash } from "node:crypto";
 import { Hono } from "hono";
 import type { Env } from "../../config/env.ts";
 import type { Inputs } from "../../config/inputs.ts";
+import { RUNS_PER_PAGE } from "../../github/runs.ts";
+import { commitKey } from "../../keys.ts";
+import { jobsOf, type ModelRun, Runners, stateOf } from "../../simulator/runners.ts";
+import { isoTime, SECOND } from "../../time.ts";
 
 export const STAND_IN_ORIGIN = "http://github.localhost";
+/** Where the local site serves the pages that the stand-in links to. */
+export const STAND_IN_PAGES = "/stand-in";
 
 /** Laid over a site's own settings, these send every dispatch to the stand-in. */
 export const standInSettings = (env: Env): Env => ({
@@ -18,25 +25,66 @@ export interface StandInRun {
   inputs: Inputs;
 }
 
-/** A GitHub that accepts every dispatch. Its runs succeed at once, and no checks are ever running. */
-export function standIn(onRun: (run: StandInRun) => void): Hono {
-  let runs = 0;
-  return new Hono()
-    .basePath("/repos/:owner/:name")
+export interface StandInOptions {
+  now: () => number;
+  onRun: (run: StandInRun) => void;
+  /** Unless given, no checks are ever running. */
+  isCiRunning?: ((commit: string, at: number) => boolean) | undefined;
+}
+
+/** A GitHub that accepts every dispatch, and runs it as the simulator's model does. */
+export function standIn({ now, onRun, isCiRunning }: StandInOptions, origin: () => string): Hono {
+  // The store outlives the process, so the ids of an earlier one must not come again.
+  const runners = new Runners(Math.floor(now() / SECOND) * 1000);
+  const app = new Hono();
+
+  app.get(`${STAND_IN_PAGES}/*`, (c) => {
+    const run = runners.get(Number(/\/actions\/runs\/(\d+)$/.exec(c.req.path)?.[1]));
+    const state = run && stateOf(run, now());
+    const news = state ? `This run's state: ${state.conclusion ?? state.status}.` : "";
+    return c.text(`This is the local stand-in for GitHub, which runs nothing for real.\n${news}`);
+  });
+
+  const repo = app.basePath("/repos/:owner/:name").use(async (c, next) => {
+    c.header("date", new Date(now()).toUTCString());
+    await next();
+  });
+  const runOf = (id: string): ModelRun | undefined => runners.get(Number(id));
+  repo
     .get("/", (c) => c.json({ default_branch: "main" }))
-    .get("/actions/runs/:id", (c) => c.json({ status: "completed", conclusion: "success" }))
-    .get("/commits/:sha/check-suites", (c) => c.json({ total_count: 0, check_suites: [] }))
+    .get("/pulls/:number", (c) =>
+      c.json({ state: "open", head: { sha: hash("sha1", c.req.path) } }),
+    )
+    .get("/commits/:sha/check-suites", (c) => {
+      const { owner, name, sha } = c.req.param();
+      const isRunning = isCiRunning?.(commitKey(`${owner}/${name}`, sha), now());
+      const suites = isRunning ? [{ status: "in_progress", latest_check_runs_count: 1 }] : [];
+      return c.json({ total_count: suites.length, check_suites: suites });
+    })
+    .get("/actions/workflows/:workflow/runs", (c) => {
+      const runs = runners.created(c.req.query("created") ?? "", RUNS_PER_PAGE);
+      return c.json({ workflow_runs: runs.map((run) => stateOf(run, now())) });
+    })
+    .get("/actions/runs/:id", (c) => {
+      // The runs of an earlier process are long over.
+      const run = runOf(c.req.param("id"));
+      return c.json(run ? stateOf(run, now()) : { status: "completed", conclusion: "success" });
+    })
+    .get("/actions/runs/:id/jobs", (c) => {
+      const run = runOf(c.req.param("id"));
+      const { waiting, startedAt } = run ? jobsOf(run, now()) : { waiting: false, startedAt: 0 };
+      const job = startedAt
+        ? { status: "in_progress", started_at: isoTime(startedAt) }
+        : { status: waiting ? "queued" : "completed" };
+      return c.json({ total_count: 1, jobs: [job] });
+    })
     .post("/actions/workflows/:workflow/dispatches", async (c) => {
       const { owner, name, workflow } = c.req.param();
-      onRun({
-        repo: `${owner}/${name}`,
-        workflow,
-        inputs: (await c.req.json<{ inputs: Inputs }>()).inputs,
-      });
-      runs += 1;
-      return c.json({
-        workflow_run_id: runs,
-        html_url: `${STAND_IN_ORIGIN}/${owner}/${name}/actions/runs/${runs}`,
-      });
+      const { inputs } = await c.req.json<{ inputs: Inputs }>();
+      onRun({ repo: `${owner}/${name}`, workflow, inputs });
+      const { id } = runners.add(undefined, now());
+      const html_url = `${origin()}${STAND_IN_PAGES}/${owner}/${name}/actions/runs/${id}`;
+      return c.json({ workflow_run_id: id, html_url });
     });
+  return app;
 }

@@ -1,0 +1,115 @@
+import { html, raw } from "hono/html";
+import { WEBHOOK_PATH } from "../../platform.ts";
+import { RECENT_KEPT } from "../../queue/outcomes.ts";
+import { duration, fromNow } from "../../time.ts";
+import { figure } from "../../words.ts";
+import { noticesOf } from "../notices.ts";
+import type { Status } from "../status.ts";
+import type { WaitingRow } from "../waiting.ts";
+import { renderSaving } from "./chart.ts";
+import { keyLinks, list, type Markup, prose, row, runLink } from "./parts.ts";
+import { MAX_QUERY_LENGTH, renderSearch, type Search } from "./search.ts";
+import { STYLE } from "./style.ts";
+
+/** The read-only status page. It does not reload itself, which would wipe a search being typed. */
+export function renderPage(status: Status, search: Search | undefined): Markup {
+  const { headline, healthy, problems, warnings, lastTick, counts, recovery } = status;
+  const now = Date.parse(status.at);
+  const tone = !healthy ? "bad" : headline === "Healthy" ? "good" : "warn";
+  const tick = lastTick
+    ? `last tick ${fromNow(lastTick.at, now)}`
+    : `last tick ${counts ? "none" : "unknown"}`;
+  return html`<!doctype html>
+<html lang="en">
+<head>
+  <meta charset="utf-8">
+  <meta name="viewport" content="width=device-width, initial-scale=1">
+  <link rel="icon" href="data:,">
+  <title>${headline} · Debouncer</title>
+  <style>${raw(STYLE)}</style>
+</head>
+<body>
+  <header class="card ${tone}">
+    <h1>${headline}</h1>
+    ${[...problems, ...warnings].map(({ reason, detail }) => html`<p>${reason === `${headline}.` ? null : html`<b>${reason}</b>`} ${prose(detail)}</p>`)}
+    ${noticesOf(status).map((notice) => html`<p>${prose(notice)}</p>`)}
+    <p class="dim">As of ${status.at.slice(11, 19)} UTC · ${tick} · <a href="/">${search ? "Show everything" : "Reload"}</a></p>
+  </header>
+  <main>
+    ${status.feedOnly ? null : searchBox(search?.query ?? "")}
+    ${search ? renderSearch(search, status.webUrl, now) : status.feedOnly ? null : overview(status, now)}
+  </main>
+  <footer class="dim">${status.feedOnly || recovery?.state === "failing" ? null : prose(recovery?.reason)}</footer>
+</body>
+</html>`;
+}
+
+const searchBox = (query: string): Markup => html`<form action="/" role="search">
+  <input type="search" name="q" value="${query}" maxlength="${MAX_QUERY_LENGTH}" autocapitalize="none"
+    aria-label="A pull request or repository" placeholder="owner/repo#12, or a GitHub URL">
+  <button>Find</button>
+</form>`;
+
+const EMPTY = html`<h2>No events yet</h2>
+  <div class="card">
+    <p>Point a GitHub webhook at <code>${WEBHOOK_PATH}</code> on this site, then comment on a pull
+      request and reload.</p>
+    <p>If it does not show, <code>debouncer doctor</code> checks the set-up and names each fix.</p>
+  </div>`;
+
+function overview(status: Status, now: number): Markup {
+  const { counts, complete, recent, day, week, webUrl } = status;
+  const tile = (label: string, count: number | undefined, tone = ""): Markup => {
+    const shown = count === undefined ? "?" : `${figure(count)}${complete ? "" : "+"}`;
+    return html`<div class="${count ? tone : ""}"><dt>${label}</dt><dd>${shown}</dd></div>`;
+  };
+  const tiles = html`<dl class="counts">${tile("Pending", counts?.pending)} ${tile("Held", counts?.held, "warn")} ${tile("Failing", counts?.failing, "bad")}</dl>`;
+  if (!counts || !day || !week) return tiles;
+
+  const waiting = (title: string, state: WaitingRow["state"]): Markup | null =>
+    list(
+      title,
+      status[state].map((each) => waitingRow(each, webUrl, now)),
+      counts[state],
+      "oldest",
+    );
+  const loops = status.loops.map(({ key, reason }) =>
+    row(keyLinks(key, webUrl), html`${reason}`, ""),
+  );
+  const failedRuns = status.failedRuns.map(({ key, reason, run, at }) =>
+    row(keyLinks(key, webUrl), html`${prose(reason)}${runLink(run)}`, fromNow(at, now)),
+  );
+  const hasCounted = week.deliveries + week.dispatches > 0;
+  const isEmpty =
+    complete && !hasCounted && recent.length + counts.pending + counts.held + counts.failing === 0;
+  const recentTitle =
+    recent.length < RECENT_KEPT ? "Recent dispatches" : `The last ${RECENT_KEPT} dispatches`;
+  return html`${tiles}
+    ${hasCounted && html`<div class="charts">${renderSaving("day", day, status.hours)} ${renderSaving("week", week, status.days)}</div>`}
+    ${isEmpty && EMPTY}
+    ${waiting("Failing", "failing")}
+    ${list("Runs that did not succeed", failedRuns, counts.failedRuns, "latest")}
+    ${list("Probably looping", loops, counts.loops, "first")}
+    ${waiting("Held", "held")}
+    ${waiting("Pending", "pending")}
+    ${list(
+      recentTitle,
+      recent.map((sent) => sentRow(sent, webUrl, now)),
+      0,
+      "",
+    )}`;
+}
+
+function waitingRow(waiting: WaitingRow, webUrl: string | null, now: number): Markup {
+  const { key, reason, error, attempts, dueAt } = waiting;
+  const detail = error && html`<samp>${attempts > 0 ? `Attempt ${attempts}: ` : ""}${error}</samp>`;
+  const when = dueAt ? `due ${fromNow(dueAt, now)}` : "";
+  return row(keyLinks(key, webUrl), html`${prose(reason)}${detail}`, when);
+}
+
+function sentRow(sent: Status["recent"][number], webUrl: string | null, now: number): Markup {
+  const { key, at, why, waitedMs, run, dryRun, conclusion } = sent;
+  const what = `${dryRun ? "Dry run" : "Dispatched"} after ${duration(waitedMs)} (${why})`;
+  const end = conclusion ? `: ${conclusion}.` : ".";
+  return row(keyLinks(key, webUrl), html`${what}${end}${runLink(run)}`, fromNow(at, now));
+}

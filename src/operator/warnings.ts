@@ -1,0 +1,118 @@
+import type { Gates } from "../queue/gates.ts";
+import { isHarmless } from "../queue/runs.ts";
+import { duration, fromNow, HOUR, isoTime, MINUTE } from "../time.ts";
+import { counted } from "../words.ts";
+import { describeEnd } from "./fixes.ts";
+import type { RecoveryStatus } from "./recovery.ts";
+import { rowOf, type Waiting } from "./waiting.ts";
+
+const LATE_MS = 5 * MINUTE;
+const STALLED_MS = 10 * MINUTE;
+
+/** Trouble that shows at once. Only `failing` and `overdue` go on to fail `/health`. */
+export interface Warning {
+  code: "failing" | "rate-limit" | "overdue" | "runners" | "runs" | "loops" | "recovery";
+  /** Fit for a headline. */
+  reason: string;
+  detail: string;
+}
+
+interface Facts {
+  gates: Gates;
+  /** Oldest first. */
+  waiting: Waiting[];
+  loops: { key: string; reason: string }[];
+  recovery: RecoveryStatus | null;
+  now: number;
+}
+
+/** Most serious first. */
+export const warningsOf = (facts: Facts): Warning[] =>
+  [failing, rateLimit, overdue, runners, runs, loops, recovery].flatMap(
+    (find) => find(facts) ?? [],
+  );
+
+const ofSeveral = (key: string, count: number): string =>
+  count > 1 ? `${key}, and ${count - 1} more:` : `${key}:`;
+
+function failing({ gates, waiting, now }: Facts): Warning | undefined {
+  const all = waiting.filter(({ state }) => state === "failing");
+  // The latest event is the likeliest to be what the operator came for.
+  const last = all.at(-1);
+  if (!last) return undefined;
+  const { error, fix } = rowOf(last, gates, now);
+  const detail = `${ofSeveral(last.key, all.length)} ${error?.replace(/\.?$/, ".")} ${fix ?? ""}`;
+  return { code: "failing", reason: "Dispatches are failing.", detail: detail.trim() };
+}
+
+const FEWER_REQUESTS = "DISPATCH_BATCH=true or a shorter DISPATCH_EVENTS needs fewer.";
+
+function rateLimit({ gates, now }: Facts): Warning | undefined {
+  for (const [account, { blocked }] of gates.ledger.budgets) {
+    if (!blocked || blocked.untilAt <= now) continue;
+    const ends = fromNow(isoTime(blocked.untilAt), now);
+    const detail = `It is that of ${account}, and ends ${ends}. ${blocked.error.replace(/\.?$/, ".")} GitHub allows only so many requests; ${FEWER_REQUESTS}`;
+    return { code: "rate-limit", reason: "A rate limit blocks dispatches.", detail };
+  }
+  return undefined;
+}
+
+function overdue({ gates, waiting, now }: Facts): Warning | undefined {
+  const lateMs = ({ entry }: Waiting): number => now - (entry.wait.dueSinceAt ?? now);
+  const late = waiting.filter((each) => lateMs(each) > LATE_MS && each.waitsFor !== "resume");
+  const [first] = late;
+  if (!first || !gates.settings) return undefined;
+  const fix = `Raise DISPATCH_MAX_PER_MINUTE (${gates.settings.maxPerMinute}) if that is what holds it; ${FEWER_REQUESTS}`;
+  const since = `due for ${duration(lateMs(first))}. ${rowOf(first, gates, now).reason}`;
+  const detail = `${ofSeveral(first.key, late.length)} ${since} ${fix}`;
+  return { code: "overdue", reason: "Refreshes are late.", detail };
+}
+
+function runners({ waiting, now }: Facts): Warning | undefined {
+  const stalled = waiting.filter(
+    ({ waitsFor, entry }) =>
+      waitsFor === "runner" && now - (entry.wait.delay?.sinceAt ?? now) > STALLED_MS,
+  );
+  const [first] = stalled;
+  if (!first) return undefined;
+  const fix = "Check the runners, and whether the run awaits an approval.";
+  const detail = `${ofSeveral(first.key, stalled.length)} its last run has not started. ${fix}`;
+  return { code: "runners", reason: "Runs are not starting.", detail };
+}
+
+/** A bad end warns for an hour, and for as long as no run has succeeded since. */
+function runs({ gates: { ledger, settings }, now }: Facts): Warning | undefined {
+  const ends = [...ledger.badEnds]
+    .filter(([, { conclusion, outcome }]) => !isHarmless(conclusion) && outcome !== "covered")
+    .filter(
+      ([, { at, outcome }]) =>
+        outcome === "given-up" || now - at < HOUR || at > ledger.lastSuccessAt,
+    )
+    .sort(([, a], [, b]) => a.at - b.at);
+  const [key, end] =
+    ends.findLast(([, { outcome }]) => outcome === "given-up") ?? ends.at(-1) ?? [];
+  if (!key || !end) return undefined;
+  const how = end.conclusion === "cancelled" ? "being cancelled" : "failing";
+  const reason = `Runs${settings ? ` of ${settings.workflow}` : ""} are ${how}.`;
+  return {
+    code: "runs",
+    reason,
+    detail: `${ofSeveral(key, ends.length)} ${describeEnd(key, end)}`,
+  };
+}
+
+function loops({ loops: all }: Facts): Warning | undefined {
+  const [first] = all;
+  if (!first) return undefined;
+  const reason = `${counted(all.length, "loop is", "loops are")} being slowed.`;
+  return { code: "loops", reason, detail: `${first.key}: ${first.reason}` };
+}
+
+function recovery({ recovery: status }: Facts): Warning | undefined {
+  if (status?.state !== "failing") return undefined;
+  return {
+    code: "recovery",
+    reason: "Missed deliveries cannot be recovered.",
+    detail: status.reason,
+  };
+}

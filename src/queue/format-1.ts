@@ -1,0 +1,205 @@
+import * as v from "valibot";
+import { type Key, repoOf } from "../keys.ts";
+import { tableOf } from "../store/table.ts";
+import { MINUTE, startOf } from "../time.ts";
+import { EVERY_ACCOUNT } from "./budget.ts";
+import type { Delay, Wait } from "./entry.ts";
+import { emptyLedger, type Ledger, StoredKey } from "./ledger.ts";
+import { BOT_RUN_WEIGHT } from "./loops.ts";
+import { runKey, webUrlOf } from "./runs.ts";
+import { HOLD_MS } from "./timing.ts";
+
+// The ledger as release 0.1.0 stored it, and the one function that turns it into today's.
+
+const At = v.number();
+const Text = v.optional(v.string());
+
+const Sent = v.object({
+  at: At,
+  run: v.optional(v.object({ repo: v.string(), id: v.number(), url: Text })),
+});
+
+const Wait1 = v.object({
+  firstEventAt: At,
+  sinceAt: At,
+  news: v.boolean(),
+  bot: v.optional(v.object({ login: v.string(), context: Text })),
+  mayBeEcho: v.optional(v.boolean()),
+  hold: v.optional(v.object({ sinceAt: At, through: At })),
+  blockedAt: v.optional(At),
+  failure: v.optional(
+    v.object({
+      sinceAt: At,
+      attempts: v.number(),
+      retryAt: At,
+      outcome: v.picklist(["refused", "unknown"]),
+      error: v.string(),
+    }),
+  ),
+  flushedAt: v.optional(At),
+});
+
+const Entry1 = v.object({
+  repository: v.string(),
+  defaultBranch: Text,
+  sha: Text,
+  failedSha: Text,
+  event: v.string(),
+  deliveryId: v.string(),
+  lastEventAt: At,
+  lastDispatchAt: At,
+  lastSent: v.optional(Sent),
+  streak: v.optional(v.object({ login: v.string(), count: v.number() })),
+  wait: v.optional(Wait1),
+});
+
+const Ledger1 = v.object({
+  revision: v.string(),
+  pending: tableOf(Entry1, StoredKey),
+  settled: tableOf(Entry1, StoredKey),
+  heads: tableOf(
+    v.object({
+      heads: v.array(v.tuple([v.string(), At])),
+      fork: v.boolean(),
+      closed: v.boolean(),
+      seenAt: At,
+    }),
+    StoredKey,
+  ),
+  seen: tableOf(v.string()),
+  lease: v.optional(v.object({ id: v.string(), untilAt: At })),
+  budget: v.object({ claimedAt: At, used: v.number() }),
+  rateLimit: v.optional(v.object({ untilAt: At, error: v.string() })),
+  batches: tableOf(Sent),
+  appSlug: Text,
+  paused: v.array(v.string()),
+  flushes: v.array(v.string()),
+  recent: v.array(
+    v.object({
+      ...Sent.entries,
+      key: StoredKey,
+      why: v.string(),
+      waitedMs: v.number(),
+      dryRun: v.boolean(),
+    }),
+  ),
+  hours: v.array(
+    v.object({ at: At, dispatches: v.number(), refreshes: v.number(), waitedMs: v.number() }),
+  ),
+  feedGapAt: v.optional(At),
+  tidiedAt: At,
+});
+
+type Sent = v.InferOutput<typeof Sent>;
+type Entry1 = v.InferOutput<typeof Entry1>;
+type Wait1 = v.InferOutput<typeof Wait1>;
+
+const runKeyOf = ({ run }: Sent): string | undefined => run && runKey(run.repo, run.id);
+const withoutSuffix = (login: string): string => login.replace("[bot]", "");
+
+function upgrade(old: v.InferOutput<typeof Ledger1>): Ledger {
+  const { revision, seen, paused, appSlug, feedGapAt, lease, budget, rateLimit } = old;
+  const ledger: Ledger = { ...emptyLedger(), revision, seen, paused, appSlug, feedGapAt };
+  ledger.expiredAt = old.tidiedAt;
+  ledger.lease = lease && { ...lease, scheduled: true };
+  ledger.minute.at = startOf(MINUTE, budget.claimedAt);
+  ledger.minute.dispatches = budget.used;
+  ledger.commands = old.flushes.map((scope) => ({ action: "flush", scope, at: 0 }));
+  ledger.recent = old.recent.map((sent) => ({ ...sent, run: runKeyOf(sent) }));
+  const results = { dryRuns: 0, succeeded: 0, failed: 0, cancelled: 0 };
+  ledger.hours = old.hours.map((hour) => ({ ...hour, ...results }));
+  if (rateLimit) {
+    const usage = { dispatchRate: 0, lookUps: 0, usedAt: budget.claimedAt };
+    ledger.budgets.set(EVERY_ACCOUNT, { ...usage, blocked: rateLimit });
+  }
+  for (const [key, { heads, fork, closed, seenAt }] of old.heads) {
+    const commits = heads.map(([sha, at]) => ({ sha, seenAt: at }));
+    const at = commits[0]?.seenAt ?? 0;
+    const unknown = { draft: undefined, branch: undefined };
+    const times = { movedAt: at, stateAt: at, heardAt: seenAt };
+    ledger.heads.set(key, { commits, fork, closed, ...times, ...unknown });
+  }
+  for (const [repo, sent] of old.batches) {
+    const run = follow(ledger, sent, []);
+    if (run) ledger.batches.set(repo, run);
+  }
+  for (const [key, entry] of [...old.settled, ...old.pending]) addEntry(ledger, key, entry);
+  return ledger;
+}
+
+/** Format 1 did not follow its runs, so any of them may still be waiting. */
+function follow(ledger: Ledger, sent: Sent, keys: Key[]): string | undefined {
+  const key = runKeyOf(sent);
+  if (!key) return undefined;
+  const { at } = sent;
+  const run = ledger.runs.get(key) ?? { at, createdAt: at, keys: [], started: false, readAt: at };
+  run.keys.push(...keys);
+  ledger.runs.set(key, run);
+  ledger.webUrl = webUrlOf(sent.run?.url) ?? ledger.webUrl;
+  return key;
+}
+
+function addEntry(ledger: Ledger, key: Key, old: Entry1): void {
+  const { event, deliveryId, lastEventAt, lastDispatchAt, failedSha, lastSent, streak, wait } = old;
+  const known = ledger.repositories.get(repoOf(key));
+  ledger.repositories.set(repoOf(key), {
+    fullName: old.repository,
+    defaultBranch: old.defaultBranch ?? known?.defaultBranch,
+    heardAt: Math.max(lastEventAt, known?.heardAt ?? 0),
+  });
+  // The commit of a dispatch was not stored. It is the head, unless that has moved since.
+  const head = ledger.heads.get(key);
+  const isUnmoved = (head?.movedAt ?? 0) <= (wait ? lastDispatchAt : lastEventAt);
+  const dryRun = ledger.recent.find((sent) => sent.key === key)?.dryRun || undefined;
+  ledger.entries.set(key, {
+    event,
+    deliveryId,
+    lastEventAt,
+    lastDispatchAt,
+    failedSha,
+    wait: wait && waitOf(old, wait),
+    sent: lastSent && {
+      at: lastSent.at,
+      run: follow(ledger, lastSent, [key]),
+      sha: isUnmoved ? ledger.heads.currentOf(key) : undefined,
+      dryRun,
+    },
+  });
+  if (streak && lastSent) {
+    const count = streak.count * BOT_RUN_WEIGHT;
+    const bot = withoutSuffix(streak.login);
+    ledger.loops.set(key, { count, bot, key, startedAt: 0, lastRunAt: lastSent.at });
+  }
+}
+
+function waitOf({ sha, lastEventAt }: Entry1, wait: Wait1): Wait {
+  const { firstEventAt, news, bot, mayBeEcho, failure } = wait;
+  const byWhom = bot && bot.context === undefined ? "bot" : news && !bot ? "person" : "ci";
+  return {
+    firstEventAt,
+    maxWaitFromAt: wait.sinceAt,
+    cause: mayBeEcho ? "maybe-own-run" : byWhom,
+    bot: bot && withoutSuffix(bot.login),
+    urgentAt: news ? lastEventAt : 0,
+    ci: sha ? { sha, at: lastEventAt } : undefined,
+    forcedAt: wait.flushedAt,
+    delay: delayOf(wait, lastEventAt),
+    failure: failure && {
+      sinceAt: failure.sinceAt,
+      attempts: failure.attempts,
+      outcome: failure.outcome,
+      status: Number(/^GitHub answered (\d+)/.exec(failure.error)?.[1]) || undefined,
+      error: failure.error,
+    },
+  };
+}
+
+function delayOf({ failure, hold, blockedAt }: Wait1, lastEventAt: number): Delay | undefined {
+  if (failure) return { reason: "retry", sinceAt: failure.sinceAt, untilAt: failure.retryAt };
+  if (blockedAt !== undefined) return { reason: "runner", sinceAt: blockedAt, untilAt: 0 };
+  if (!hold) return undefined;
+  const untilAt = hold.through === lastEventAt ? hold.sinceAt + HOLD_MS : 0;
+  return { reason: "hold", sinceAt: hold.sinceAt, untilAt };
+}
+
+export const LedgerOfFormat1 = v.pipe(Ledger1, v.transform(upgrade));

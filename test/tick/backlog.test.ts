@@ -1,0 +1,68 @@
+import { expect, test } from "vitest";
+import { DAY, MINUTE } from "../../src/time.ts";
+import { START } from "../support/clock.ts";
+import { comment, shaOf, suite } from "../support/payloads.ts";
+import { plant } from "../support/plant.ts";
+import { times } from "../support/random.ts";
+import { BATCH, FEED, TestSite } from "../support/site.ts";
+
+const suites = (count, pulls, round = 0) =>
+  times(count).map((index) => suite(1 + (index % pulls), { sha: shaOf(round, index) }));
+const minuteOf = (site, pr) =>
+  site.dispatchMinutes[site.github.runs.indexOf(site.github.runSeeing(pr, 0))];
+
+test("a day's marks are worked off, a new event first, with a ledger and feed that stay small", async () => {
+  const site = new TestSite(FEED);
+  site.storeBytesPerSecond = 10e6;
+  plant(site, suites(24_000, 300), (index) => START + Math.floor((index * DAY) / 24_000));
+  await site.pass(DAY + 20 * MINUTE);
+  await site.deliver(comment(9999));
+  const largest = { seen: 0, rows: 0 };
+  for (const _ of times(6)) {
+    await site.runMinutes(1);
+    const [ledger, feed] = [site.blobs.json("ledger"), site.blobs.json("feed")];
+    largest.seen = Math.max(largest.seen, ledger.seen.length, feed.seen.length);
+    largest.rows = Math.max(largest.rows, feed.rows.length);
+  }
+  expect([minuteOf(site, 9999), site.github.refreshed()[0]]).toEqual([24 * 60 + 21, 9999]);
+  expect([site.blobs.keys("marks/").length, largest.seen <= 5001, largest.rows]).toEqual([
+    1,
+    true,
+    10_000,
+  ]);
+});
+
+test("a store that takes 600 ms a request catches up with 400 marks a minute", async () => {
+  const site = new TestSite(BATCH);
+  for (const kind of ["read", "list", "write", "delete"]) site.latencyMs[kind] = 600;
+  for (const minute of times(48)) {
+    plant(site, suites(400, 200, minute));
+    if (minute === 31) await site.deliver(comment(9999));
+    await site.runMinutes(1, () => (minute < 30 ? [] : [{}]));
+  }
+  expect(minuteOf(site, 9999)).toBeLessThanOrEqual(34);
+  // What is left belongs to the windows that are still open.
+  expect(site.blobs.keys("marks/").length).toBeLessThanOrEqual(15 * 400);
+  expect(site.blobs.keys("marks/").length - site.blobs.json("ledger").seen.length).toBe(0);
+});
+
+test("old marks wait in the store while thousands of entries are due", async () => {
+  const site = new TestSite();
+  plant(site, suites(16_000, 16_000));
+  await site.pass(DAY);
+  await site.runMinutes(4);
+  await site.deliver(comment(99_999));
+  await site.runMinutes(2);
+  expect(site.github.runs).toHaveLength(6 * 60);
+  expect(minuteOf(site, 99_999)).toBe(24 * 60 + 6);
+  expect(site.blobs.json("ledger").entries.length).toBeLessThanOrEqual(10_001);
+});
+
+test("a backlog gets its share while new events alone could fill the rate", async () => {
+  const site = new TestSite({ DISPATCH_MAX_PER_MINUTE: "8" });
+  plant(site, suites(10, 10));
+  await site.pass(DAY);
+  await site.deliverAll(times(100).map((index) => comment(100 + index)));
+  await site.runMinutes(1);
+  expect(site.github.refreshed().filter((pr) => pr < 100)).toHaveLength(2);
+});

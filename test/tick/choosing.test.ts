@@ -1,0 +1,256 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { DAY, MINUTE, SECOND } from "../../src/time.ts";
+import { cleanUp } from "../support/cleanup.ts";
+import { START } from "../support/clock.ts";
+import { comment, merge, push, review, shaOf, status, suite } from "../support/payloads.ts";
+import { times } from "../support/random.ts";
+import { FEED, TestSite } from "../support/site.ts";
+
+const WITH_SHA = {
+  DISPATCH_INPUTS: '{"pr_number": "{{pr_number}}", "sha": "{{sha}}", "head_sha": "{{head_sha}}"}',
+};
+const shas = (site) => site.github.runs.map(({ inputs }) => inputs.sha);
+
+async function oneByOne(site, events) {
+  for (const event of events) {
+    await site.deliver(typeof event === "function" ? event() : event);
+    await site.runMinutes(3);
+  }
+  return site;
+}
+
+describe("DISPATCH_EVENTS", () => {
+  test("lets only the chosen events and actions start a run", async () => {
+    const site = new TestSite({
+      DISPATCH_EVENTS: '["Pull_Request.opened", "pull_request_review"]',
+    });
+    await site.deliverAll([
+      push(1, { action: "opened" }),
+      push(2),
+      comment(3),
+      suite(4),
+      review(5),
+      status(6),
+    ]);
+    await site.runMinutes(2);
+    expect(site.github.refreshed().sort()).toEqual([1, 5]);
+    expect(site.logs("delivery").find(({ key }) => key.endsWith("#2"))).toMatchObject({
+      outcome: "ignored",
+      sender: "contributor",
+      reason: "pull_request.synchronize is not in DISPATCH_EVENTS",
+    });
+  });
+
+  test("an event that is left out still teaches a fork's head, and reaches the feed", async () => {
+    const site = new TestSite({ ...FEED, DISPATCH_EVENTS: "check_suite" });
+    const tab = await site.openTab();
+    await oneByOne(site, [review(1, { fork: true }), comment(2)]);
+    expect((await tab.poll()).entities).toEqual(["pull:acme/widgets#1", "pull:acme/widgets#2"]);
+    await oneByOne(site, [suite(1, { fork: true })]);
+    expect(site.github.refreshed()).toEqual([1]);
+  });
+
+  test.each([{ DISPATCH_EVENTS: "pull_request.labelled" }, { DISPATCH_EVENT: "push" }])(
+    "%j loses nothing, and sends nothing unchosen once it is mended",
+    async (broken) => {
+      const site = new TestSite({ ...WITH_SHA, ...broken });
+      const events = [
+        push(1, { action: "labeled" }),
+        push(1, { action: "edited" }),
+        comment(2),
+        merge(0, 1),
+      ];
+      for (const event of events) await site.deliver(event);
+      await site.runMinutes(30);
+      expect([site.github.runs, await site.health()]).toEqual([[], 503]);
+      site.redeploy({ DISPATCH_EVENT: "", DISPATCH_EVENTS: "pull_request.labeled,push" });
+      await site.runMinutes(2);
+      expect(site.github.refreshed()).toEqual([1, shaOf(1)]);
+    },
+  );
+});
+
+describe("pushes to the default branch", () => {
+  const PUSH = { ...WITH_SHA, DISPATCH_EVENTS: "push" };
+
+  test("make one run for the last commit, in whatever order they arrive", async () => {
+    const world = fc.record({
+      order: fc.shuffledSubarray(times(12), { minLength: 12 }),
+      apartMs: fc.constantFrom(0, 400, 5 * SECOND),
+      tickAfter: fc.nat(12),
+    });
+    const property = fc.asyncProperty(world, async ({ order, apartMs, tickAfter }) => {
+      const site = new TestSite(PUSH);
+      await site.pass(50 * SECOND);
+      for (const [count, index] of order.entries()) {
+        if (count === tickAfter) await site.wait(site.startTick());
+        await site.deliver(merge(index, index + 1, { at: START + index * apartMs }));
+      }
+      await site.runMinutes(3);
+      expect(site.github.runs.map(({ inputs }) => inputs)).toEqual([
+        { pr_number: "", sha: shaOf(12), head_sha: shaOf(12) },
+      ]);
+    });
+    await fc.assert(property.afterEach(cleanUp), { numRuns: 60 });
+  });
+
+  test("follow a force-push back to an earlier commit", async () => {
+    const site = await oneByOne(new TestSite(PUSH), [
+      () => merge(0, 1),
+      () => merge(1, 2),
+      () => merge(2, 1),
+    ]);
+    expect(shas(site)).toEqual([1, 2, 1].map((name) => shaOf(name)));
+  });
+
+  test.each([
+    ["by default", {}, merge(0, 1)],
+    ["to another branch", PUSH, merge(0, 1, { ref: "refs/heads/topic" })],
+    ["to a tag of that name", PUSH, merge(0, 1, { ref: "refs/tags/main" })],
+  ])("start nothing %s", async (_, settings, event) => {
+    const site = new TestSite(settings);
+    expect([(await site.deliver(event)).body.status, site.requests]).toEqual(["ignored", []]);
+  });
+
+  test("have a story, can be paused, and can be repeated after a failed run", async () => {
+    const site = new TestSite(PUSH);
+    site.github.conclusion = "failure";
+    await site.post("/api/pause/acme/widgets");
+    await oneByOne(site, [merge(0, 1)]);
+    expect(await site.why("acme/widgets")).toMatchObject({
+      key: "acme/widgets",
+      waitsFor: "resume",
+    });
+    await site.post("/api/resume");
+    await site.runMinutes(3);
+    await site.post("/api/flush/acme/widgets");
+    expect(shas(site)).toEqual([shaOf(1), shaOf(1)]);
+  });
+});
+
+describe("IGNORE_DRAFTS", () => {
+  const DRAFTS = { IGNORE_DRAFTS: "true" };
+  const at = (second, action, draft) =>
+    push(1, { action, draft, updatedAt: START + second * SECOND });
+
+  test("holds a draft's events, comments and CI until it is ready, chosen or not", async () => {
+    const site = new TestSite({
+      ...DRAFTS,
+      DISPATCH_EVENTS: "pull_request.opened,issue_comment,check_suite",
+    });
+    await oneByOne(site, [at(0, "opened", true), suite(1), comment(1)]);
+    await site.pass(DAY);
+    await site.runMinutes(1);
+    expect([site.github.runs, (await site.why()).waitsFor, await site.health()]).toEqual([
+      [],
+      "draft",
+      200,
+    ]);
+    await oneByOne(site, [at(900, "ready_for_review", false)]);
+    expect(site.logs("dispatch")).toMatchObject([{ key: "acme/widgets#1", why: "quiet" }]);
+  });
+
+  test.each([
+    [
+      "the later state, though it arrives first",
+      [at(9, "ready_for_review", false), at(5, "converted_to_draft", true)],
+      1,
+    ],
+    [
+      "the later state, when that is a draft",
+      [at(9, "converted_to_draft", true), at(5, "ready_for_review", false)],
+      0,
+    ],
+    [
+      "ready, of two states in one second",
+      [at(5, "ready_for_review", false), at(5, "converted_to_draft", true)],
+      1,
+    ],
+  ])("goes by %s", async (_, events, runs) => {
+    const site = new TestSite(DRAFTS);
+    for (const event of events) await site.deliver(event);
+    await site.runMinutes(3);
+    expect(site.github.runs).toHaveLength(runs);
+  });
+
+  test("asks once about a pull request that is new to the site, and in doubt sends it", async () => {
+    const site = new TestSite(DRAFTS);
+    site.github.pulls.set(1, { draft: true });
+    site.fault = ({ path }) => path.endsWith("/pulls/3") && { status: 403 };
+    await oneByOne(site, [comment(1), suite(1), comment(2), comment(3)]);
+    expect(site.github.refreshed()).toEqual([2, 3]);
+    expect(site.requests.filter(({ path }) => path.includes("/pulls/"))).toHaveLength(3);
+  });
+
+  test("gives up a draft that is closed, and lets an operator flush an open one", async () => {
+    const site = new TestSite(DRAFTS);
+    await oneByOne(site, [
+      push(1, { draft: true, state: "closed", action: "closed" }),
+      push(2, { draft: true }),
+    ]);
+    await site.post("/api/flush");
+    expect([site.github.refreshed(), (await site.why()).state]).toEqual([[2], "dropped"]);
+  });
+});
+
+describe("{{sha}}", () => {
+  const asked = (site) => site.requests.filter(({ path }) => path.includes("/pulls/")).length;
+
+  test("is the head that a delivery named, beside the number", async () => {
+    const site = await oneByOne(new TestSite(WITH_SHA), [
+      push(1, { sha: shaOf("a") }),
+      comment(1),
+      suite(2, { sha: shaOf("b") }),
+    ]);
+    expect(site.github.runs[1].inputs).toEqual({ pr_number: "1", sha: shaOf("a"), head_sha: "" });
+    expect([shas(site)[2], asked(site)]).toEqual([shaOf("b"), 0]);
+  });
+
+  test.each([
+    ["no delivery has named it", [comment(1)]],
+    [
+      "CI tells of a push that we missed",
+      [() => push(1, { sha: shaOf("a") }), suite(1, { sha: shaOf("real") })],
+    ],
+    [
+      "a label names another commit",
+      [
+        () => push(1, { sha: shaOf("a") }),
+        () => push(1, { action: "labeled", sha: shaOf("real") }),
+      ],
+    ],
+  ])("is asked of GitHub, once, when %s", async (_, events) => {
+    const site = new TestSite(WITH_SHA);
+    site.github.pulls.set(1, { sha: shaOf("real") });
+    await oneByOne(site, [...events, comment(1)]);
+    expect([shas(site).slice(-2), asked(site)]).toEqual([[shaOf("real"), shaOf("real")], 1]);
+  });
+
+  test("is never sent empty: the refresh fails, names the permission, and is tried again", async () => {
+    const site = new TestSite(WITH_SHA);
+    site.fault = ({ path }) =>
+      path.includes("/pulls/") && site.elapsed < 3 * MINUTE && { status: 403 };
+    await oneByOne(site, [comment(1)]);
+    expect(await site.why()).toMatchObject({
+      state: "failing",
+      fix: expect.stringContaining("Pull requests: read"),
+    });
+    await site.runMinutes(2);
+    expect(shas(site)).toEqual([shaOf(1)]);
+  });
+});
+
+test("a bare commit is skipped when the inputs hold a number and no commit, unless it is claimed", async () => {
+  const site = new TestSite({
+    DISPATCH_INPUTS: '{"pr_number": "{{pr_number}}"}',
+    IGNORED_SENDERS: "quiet",
+  });
+  for (const number of [1, 2]) site.deliverAt(50 * SECOND, status(number));
+  site.deliverAt(70 * SECOND, push(2, { fork: true, by: "quiet" }));
+  await site.runMinutes(3);
+  expect(site.github.refreshed()).toEqual([2]);
+  expect(site.logs("skip")).toMatchObject([
+    { key: `acme/widgets@${shaOf(1)}`, dropped: "bare-commit" },
+  ]);
+});

@@ -1,0 +1,105 @@
+import { expect, test } from "vitest";
+import { HOUR, MINUTE, SECOND } from "../../src/time.ts";
+import { START } from "../support/clock.ts";
+import { comment, push, shaOf, suite } from "../support/payloads.ts";
+import { times } from "../support/random.ts";
+import { CHECKS, OWN_REPOSITORY, TestSite } from "../support/site.ts";
+
+test("a tick that has lost its lease does not write over the events of the tick that took it", async () => {
+  const site = new TestSite();
+  await site.deliver(comment(1));
+  site.fault = ({ kind }) =>
+    kind === "dispatch" && site.elapsed < 62 * SECOND && { delayMs: 8 * SECOND };
+  site.github.onRun = (run) => Object.assign(run, { startsAt: Date.now() });
+  await site.pass(MINUTE - site.elapsed);
+  site.startTick();
+  // To this tick the lease has run out. It sees an event that is not yet quiet.
+  const fast = { skewMs: 50 * SECOND };
+  site.deliverAt(63 * SECOND, comment(1), fast);
+  site.at(64 * SECOND, () => site.startTick(fast));
+  await site.runMinutes(5);
+  expect(site.github.refreshed()).toEqual([1, 1]);
+  expect(site.runSeconds[1]).toBeGreaterThan(100);
+});
+
+test("a mark that another tick has folded and dispatched meanwhile is not folded again", async () => {
+  const site = new TestSite();
+  await site.deliver(comment(1));
+  let reads = 0;
+  site.fault = ({ kind, path }) =>
+    kind === "read" && path.startsWith("marks/") && reads++ === 0 && { delayMs: 2 * SECOND };
+  await site.runMinutes(1, () => [{}, {}]);
+  await site.runMinutes(5);
+  expect(site.github.refreshed()).toEqual([1]);
+});
+
+test("lastEventAt rises with an event that is stamped earlier, and lastDispatchAt follows it", async () => {
+  const site = new TestSite();
+  await site.deliver(comment(1));
+  await site.runMinutes(1);
+  expect(site.entry("acme/widgets#1")).toMatchObject({
+    lastEventAt: START,
+    lastDispatchAt: START,
+  });
+  await site.deliver(comment(1), { skewMs: -5 * MINUTE });
+  await site.runMinutes(1);
+  expect(site.entry("acme/widgets#1")).toMatchObject({
+    lastEventAt: START + 1,
+    lastDispatchAt: START + 1,
+  });
+  expect(site.github.refreshed()).toEqual([1, 1]);
+});
+
+test("a comment that follows the suite of our own run is not set aside with it", async () => {
+  const site = new TestSite(OWN_REPOSITORY);
+  const sha = shaOf("tip", "acme/widgets", "main");
+  await site.deliver(push(1, { fork: true, sha }));
+  site.deliverAt(100 * SECOND, suite(1, { fork: true, sha, branch: "main" }));
+  site.deliverAt(110 * SECOND, comment(1));
+  await site.runMinutes(6);
+  expect(site.github.refreshed()).toEqual([1, 1]);
+});
+
+test("a flush that fails backs off like any other dispatch", async () => {
+  const site = new TestSite();
+  site.fault = ({ kind }) => kind === "dispatch" && { status: 502 };
+  await site.deliver(comment(1));
+  await site.post("/api/flush");
+  await site.runMinutes(10);
+  expect(
+    site.sent({ kind: "dispatch" }).map(({ at }) => Math.floor((at - START) / MINUTE)),
+  ).toEqual([0, 1, 3, 7]);
+});
+
+test("dispatches that a tick did not use are left for the rest of the minute", async () => {
+  const site = new TestSite({ ...CHECKS, DISPATCH_MAX_PER_MINUTE: "3" });
+  for (const index of times(3))
+    site.github.suites.set(shaOf(index + 1), [{ endsAt: START + HOUR }]);
+  await site.deliverAll(times(3).map((index) => suite(index + 1)));
+  await site.runMinutes(1);
+  await site.deliver(comment(9));
+  await site.post("/api/flush/acme/widgets/9");
+  expect(site.github.refreshed()).toEqual([9]);
+});
+
+test("a flush is not held for checks, or behind a run that has not started", async () => {
+  const site = new TestSite(CHECKS);
+  site.github.runnersStalledUntil = START + HOUR;
+  site.github.suites.set(shaOf(1), [{ endsAt: START + HOUR }]);
+  await site.deliverAll([suite(1), comment(2)]);
+  await site.runMinutes(1);
+  await site.deliver(comment(2));
+  await site.runMinutes(2);
+  await site.post("/api/flush");
+  expect(site.github.refreshed().sort()).toEqual([1, 2, 2]);
+});
+
+test("a retry is not held for checks that have begun since its first attempt", async () => {
+  const site = new TestSite(CHECKS);
+  site.fault = ({ kind }) => kind === "dispatch" && site.elapsed < 90 * SECOND && { status: 502 };
+  await site.deliver(suite(1));
+  await site.runMinutes(1);
+  site.github.suites.set(shaOf(1), [{ endsAt: START + HOUR }]);
+  await site.runMinutes(1);
+  expect(site.runSeconds).toEqual([120]);
+});
