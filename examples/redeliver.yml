@@ -1,10 +1,10 @@
-# GitHub never retries a failed delivery by itself. Put this in the repository that the site deploys from.
+# Only for an organisation's or a repository's webhook: the site itself recovers an App's failed
+# deliveries. Put this in the repository that the site deploys from.
 name: Redeliver failed webhooks
 
 on:
   schedule:
     - cron: "41 * * * *"
-  workflow_dispatch:
 
 concurrency:
   group: redeliver
@@ -21,9 +21,10 @@ jobs:
         with:
           node-version: 24
       - run: npm ci
-      # For an organisation's or a repository's hook, add --org or --repo, with --hook.
-      - run: npx --no debouncer redeliver
+      # For a repository's hook, write --repo owner/name in place of --org.
+      - run: npx --no debouncer redeliver --org "$GITHUB_REPOSITORY_OWNER" --hook "$HOOK_ID"
         env:
-          # The names of Actions variables and secrets may not begin with GITHUB_.
-          GITHUB_APP_ID: ${{ vars.DEBOUNCER_APP_ID }}
-          GITHUB_APP_PRIVATE_KEY: ${{ secrets.DEBOUNCER_APP_PRIVATE_KEY }}
+          # The number that ends the address of the hook's settings page.
+          HOOK_ID: ${{ vars.DEBOUNCER_HOOK_ID }}
+          # A token that may manage the hook. The workflow's own token may not.
+          GITHUB_TOKEN: ${{ secrets.DEBOUNCER_HOOK_TOKEN }}

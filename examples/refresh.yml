@@ -1,6 +1,8 @@
 # Receives the debouncer's dispatches. It must be on the default branch of DISPATCH_REPOSITORY.
+# Give it no schedule: backstop.yml holds that, and says why.
 name: Refresh
-run-name: Refresh ${{ inputs.repository || 'everything' }} ${{ inputs.pr_number || inputs.head_sha }}
+run-name: >-
+  Refresh ${{ inputs.repository || 'everything' }} ${{ inputs.pr_number || inputs.head_sha }}
 
 on:
   workflow_dispatch:
@@ -17,9 +19,6 @@ on:
       trigger_event:
         description: The last event before this dispatch
         type: string
-  # The backstop, for deliveries that GitHub never managed to make.
-  schedule:
-    - cron: "23 * * * *"
 
 concurrency:
   group: refresh-${{ inputs.repository || 'all' }}-${{ inputs.pr_number || inputs.head_sha }}

@@ -1,5 +1,5 @@
 import { execSync } from "node:child_process";
-import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
@@ -17,7 +17,7 @@ const sh = (command, cwd) =>
     env: { ...process.env, NODE_ENV: "" },
   });
 
-/** Bundles a site with Netlify's bundler, checks the manifest, and runs the bundles through to a dispatch. */
+/** Bundles a site as Netlify does, checks the manifest, and runs the bundles to a dispatch. */
 async function expectDeployable(root) {
   const { functions, entryOf } = await bundleSite(root);
   expect(functions).toMatchObject({
@@ -64,7 +64,8 @@ function freshRepository() {
     .filter(existsSync))
     cpSync(file, join(folder, file));
   sh(
-    "git init -q && git add -A && git -c user.name=test -c user.email=test@localhost commit -qm test",
+    "git init -q && git add -A && " +
+      "git -c user.name=test -c user.email=test@localhost commit -qm test",
     folder,
   );
   return folder;
@@ -81,11 +82,20 @@ test.each([
   ["a git URL", () => `git+${pathToFileURL(freshRepository())}`],
 ])("installed from %s, the demo runs and init writes a site that dispatches", async (_, source) => {
   const root = scratchFolder();
-  sh(`npm init -y && npm install ${source()}`, root);
+  // From version 12, npm installs nothing from git without this.
+  sh("npm init -y && npm config set allow-git=root --location=project", root);
+  const from = source();
+  sh(`npm install ${from}`, root);
   expect(sh("npx --no debouncer demo", root)).toContain(
     "71 deliveries went in, and 2 runs came out.",
   );
   sh("npx --no debouncer init", root);
+  if (from.endsWith(".tgz")) {
+    // As in Netlify's build, which has only the folder.
+    rmSync(from);
+    expect(readFileSync(join(root, "package-lock.json"), "utf8")).not.toContain("file:..");
+    sh("npm ci", root);
+  }
 
   writeFileSync(
     join(root, "typed.mts"),
@@ -93,11 +103,12 @@ test.each([
      import { watchChanges } from "github-webhook-debouncer/client";
      import { flush } from "github-webhook-debouncer/flush";
      export const answer: Promise<Response> = flush(new Request("http://localhost"));
-     export const stop: () => void = watchChanges({ url: "", getToken: () => createFeedToken({ secret: "", repos: [] }), onChange() {}, onExpired() {} });`,
+     export const stop: () => void = watchChanges({
+       url: "", getToken: () => createFeedToken({ secret: "", repos: [] }),
+       onChange() {}, onExpired() {},
+     });`,
   );
-  sh(
-    `${resolve("node_modules/.bin/tsc")} --noEmit --strict --skipLibCheck --module nodenext typed.mts`,
-    root,
-  );
+  const tsc = resolve("node_modules/.bin/tsc");
+  sh(`${tsc} --noEmit --strict --skipLibCheck --module nodenext typed.mts`, root);
   await expectDeployable(root);
 });
