@@ -48,15 +48,27 @@ export function readCredentials(env: Env): Credentials {
   return missing("GITHUB_TOKEN", "Set it, or set GITHUB_APP_ID with GITHUB_APP_PRIVATE_KEY.");
 }
 
-/** Takes the key as downloaded, in base64, or with its line breaks escaped or flattened by a one-line form field. */
+/** Takes the key as downloaded, in base64, or with its line breaks escaped or flattened. */
 function normaliseKey(typed: string): string {
   const pem = typed.includes("-----BEGIN") ? typed : Buffer.from(typed, "base64").toString();
   const [, label, body = ""] = /-----BEGIN ([A-Z ]+)-----([^-]*)-----END/.exec(pem) ?? [];
   try {
-    const key = `-----BEGIN ${label}-----\n${body.replace(/\\[rn]|\s/g, "")}\n-----END ${label}-----\n`;
+    const base64 = body.replace(/\\[rn]|\s/g, "");
+    const key = `-----BEGIN ${label}-----\n${base64}\n-----END ${label}-----\n`;
     return createPrivateKey(key).export({ type: "pkcs8", format: "pem" }).toString();
   } catch {
-    const fix = "Paste the whole .pem file, with its BEGIN and END lines, or its base64.";
-    throw new ConfigError("GITHUB_APP_PRIVATE_KEY", `is not a private key. ${fix}`);
+    throw new ConfigError("GITHUB_APP_PRIVATE_KEY", faultOfKey(typed));
   }
+}
+
+function faultOfKey(typed: string): string {
+  if (/^["']?-----BEGIN [A-Z ]+-----$/.test(typed)) {
+    return (
+      "holds only the key's first line. In .env, a value of several lines needs quotes: " +
+      "put one before -----BEGIN and one at the end of the last line."
+    );
+  }
+  if (/\.pem$/i.test(typed)) return "holds a file's name. Give it the text of that file.";
+  const fix = "Paste the whole .pem file, with its BEGIN and END lines, or its base64.";
+  return `is not a private key. ${fix}`;
 }
