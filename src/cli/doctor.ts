@@ -1,18 +1,23 @@
+import { isChosen } from "../config/events.ts";
 import { readAllowedPatterns } from "../config/repositories.ts";
 import { readSiteSettings } from "../config/site.ts";
 import { type Finding, fail, ok, warn } from "./doctor/finding.ts";
-import { checkSource, checkTarget } from "./doctor/github.ts";
-import { checkSite } from "./doctor/site.ts";
+import { checkGitHub } from "./doctor/github.ts";
+import { checkSite, DRY_RUN } from "./doctor/running-site.ts";
 import { connect, repoOption } from "./github.ts";
 import { report, table } from "./output.ts";
-import { Remote, type RemoteOptions } from "./remote.ts";
+import { Remote, type RemoteOptions, WEBHOOK_PATH } from "./remote.ts";
+import { sourceNeeds } from "./setup/app-needs.ts";
 
 export async function doctor(options: RemoteOptions & { repo?: string }): Promise<void> {
-  const findings: Finding[] = [];
   const repo = options.repo === undefined ? undefined : repoOption(options.repo);
-  for await (const finding of examine(new Remote(options.url), repo)) findings.push(finding);
-  const failures = findings.filter(({ result }) => result === "fail").length;
-  report({ ok: failures === 0, findings }, options, failures === 0, () => [
+  // Repositories of one owner share an installation and its hooks, and so their findings.
+  const distinct = new Map<string, Finding>();
+  for await (const finding of examine(new Remote(options.url), repo))
+    distinct.set(finding.check + finding.message, finding);
+  const findings = [...distinct.values()];
+  const passed = findings.every(({ result }) => result !== "fail");
+  report({ ok: passed, findings }, options, passed, () => [
     ...table(
       findings.map(({ result, check, message }) => [
         result === "ok" ? result : result.toUpperCase(),
@@ -21,32 +26,53 @@ export async function doctor(options: RemoteOptions & { repo?: string }): Promis
       ]),
     ),
     "",
-    failures === 0 ? "No check failed." : `${failures} to fix.`,
+    verdictOf(findings),
   ]);
+}
+
+/** "No check failed" promises a run, so it is said only where there is no warning either. */
+function verdictOf(findings: Finding[]): string {
+  const count = (result: Finding["result"]): number =>
+    findings.filter((finding) => finding.result === result).length;
+  if (count("fail") > 0) return `${count("fail")} to fix.`;
+  if (count("warn") > 0) return `${count("warn")} to look into: each warning may cost you a run.`;
+  return "No check failed.";
 }
 
 async function* examine(remote: Remote, named: string | undefined): AsyncGenerator<Finding> {
   const { env } = remote;
-  const { dispatch, allowed, errors } = readSiteSettings(env);
+  const { dispatch, allowed, events, errors, feedOnly } = readSiteSettings(env);
   if (errors.length === 0) yield ok("settings", "Those of this shell and its .env are valid.");
   for (const { message } of errors) yield fail("settings", message);
-  if (named && allowed && !allowed(named))
-    yield fail("settings", `${named} is not in ALLOWED_REPOSITORIES. Add it.`);
-
-  if (dispatch) {
-    const clients = connect(env, dispatch.credentials);
-    const listed = allowed ? (readAllowedPatterns(env) ?? []) : [];
-    const sources = named ? [named] : listed.filter((pattern) => !pattern.endsWith("/*"));
-    for (const repo of dispatch.repository ? [dispatch.repository] : sources)
-      yield* checkTarget(clients, dispatch, repo);
-    for (const repo of dispatch.waitForChecks ? sources : [])
-      yield await checkSource(clients, repo);
-    if (sources.length === 0 && (!dispatch.repository || dispatch.waitForChecks)) {
-      yield warn(
-        dispatch.repository ? "checks" : "workflow",
-        "Not checked. Name one of your repositories with --repo.",
-      );
-    }
+  if (feedOnly)
+    yield warn("dispatching", "This site serves only the change feed, and starts no run.");
+  if (dispatch?.dryRun) yield DRY_RUN;
+  if (named && allowed && !allowed(named)) {
+    const fix = "Add it, or remove the exception that covers it.";
+    yield fail("settings", `${named} is not in ALLOWED_REPOSITORIES. ${fix}`);
   }
-  yield* checkSite(remote);
+
+  if (dispatch && allowed && events) {
+    if (!isChosen(events, "issue_comment", "created")) {
+      const message = `A comment starts no run. DISPATCH_EVENTS chooses ${[...events].join(", ")}.`;
+      yield warn("events", message);
+    }
+    // Asked about a pattern, the allowlist says whether an exception covers the whole of it.
+    const listed = (readAllowedPatterns(env) ?? [])
+      .filter((entry) => !entry.startsWith("!"))
+      .filter(allowed);
+    if (listed.length === 0)
+      yield fail("allowlist", "The exceptions in ALLOWED_REPOSITORIES leave nothing. Remove one.");
+    yield* checkGitHub({
+      env,
+      dispatch,
+      events,
+      allowed,
+      patterns: named ? [named] : listed,
+      needs: sourceNeeds(events, dispatch.waitForChecks),
+      hookUrl: remote.origin + WEBHOOK_PATH,
+      clients: connect(env, dispatch.credentials),
+    });
+  }
+  yield* checkSite(remote, named);
 }

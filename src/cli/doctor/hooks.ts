@@ -1,0 +1,121 @@
+import type { Octokit } from "@octokit/rest";
+import * as v from "valibot";
+import { statusOf } from "../../github/failure.ts";
+import { ownerOf } from "../../keys.ts";
+import { explain } from "../github.ts";
+import { answerOf, HookConfig } from "./answer.ts";
+import type { Context } from "./context.ts";
+import { checkDeliveries } from "./deliveries.ts";
+import { type Finding, fail, ok, warn } from "./finding.ts";
+import { isWildcard } from "./sources.ts";
+
+const Hook = v.object({
+  id: v.number(),
+  active: v.boolean(),
+  events: v.array(v.string()),
+  config: HookConfig,
+});
+type Hook = v.InferOutput<typeof Hook> & { path: string };
+
+export interface Route {
+  /** Whether the events come through the App, which must then be installed where they happen. */
+  throughApp: boolean;
+  findings: Finding[];
+}
+
+/** Without credentials and query, which may hold another service's secret. */
+function plainUrl(url: string): string {
+  if (!URL.canParse(url)) return "";
+  const { origin, pathname } = new URL(url);
+  return origin + pathname.replace(/\/$/, "");
+}
+
+/** Finds the webhook that sends events to the site: the App's, or else one of its owner's. */
+export async function checkHooks(context: Context, samples: string[]): Promise<Route> {
+  const { dispatch, clients, hookUrl } = context;
+  if (dispatch.credentials.kind !== "app")
+    return { throughApp: false, findings: await checkOwnHooks(context, samples) };
+
+  let url = "";
+  try {
+    url = plainUrl(
+      (await answerOf(HookConfig, clients.root.rest.apps.getWebhookConfigForApp())).url,
+    );
+  } catch (error) {
+    // GitHub answers 404 for an App without a webhook.
+    const unread = fail("hook", `Could not read the App's webhook. ${explain(error)}`);
+    if (statusOf(error) !== 404) return { throughApp: true, findings: [unread] };
+  }
+  if (url === hookUrl) {
+    const deliveries = await checkDeliveries(clients.root, "/app/hook");
+    return { throughApp: true, findings: [ok("hook", `The App delivers to ${url}.`), deliveries] };
+  }
+
+  const others = await checkOwnHooks(context, samples);
+  if (others.some(({ check, result }) => check === "hook" && result === "ok"))
+    return { throughApp: false, findings: others };
+  const message =
+    `The App delivers ${url ? `to ${url}` : "nowhere"}, not to ${hookUrl}. \`debouncer setup\` ` +
+    "corrects that. If an organisation's or repository's hook sends the events instead, grant " +
+    "the App Webhooks: read, so that it can be checked.";
+  return { throughApp: true, findings: [fail("hook", message)] };
+}
+
+/** Checks the hooks of organisations and repositories, for each entry of the allowlist. */
+async function checkOwnHooks(context: Context, samples: string[]): Promise<Finding[]> {
+  const { patterns, clients, dispatch } = context;
+  const findings: Finding[] = [];
+  for (const pattern of patterns) {
+    const owner = ownerOf(pattern);
+    const repo = isWildcard(pattern) ? samples.find((each) => ownerOf(each) === owner) : pattern;
+    const paths = [`/orgs/${owner}/hooks`, ...(repo ? [`/repos/${repo}/hooks`] : [])];
+    // An App that is not installed on the repository may still read its organisation's hooks.
+    const octokit = await clients
+      .forRepo(repo ?? pattern)
+      .catch(() => clients.forRepo(dispatch.repository ?? pattern))
+      .catch(() => clients.root);
+    const lists = await Promise.all(paths.map((path) => hooksAt(octokit, path)));
+    const ours = lists
+      .flatMap((hooks) => hooks ?? [])
+      .filter(({ active, config }) => active && plainUrl(config.url) === context.hookUrl);
+    if (ours.length > 0) findings.push(...(await checkFound(context, octokit, pattern, ours)));
+    else findings.push(noneFound(context, pattern, !isWildcard(pattern) && lists.every(Boolean)));
+  }
+  return findings;
+}
+
+/** Nothing, where the credentials may not read them. */
+const hooksAt = (octokit: Octokit, path: string): Promise<Hook[] | undefined> =>
+  answerOf(v.array(Hook), octokit.request(`GET ${path}`, { per_page: 100 })).then(
+    (hooks) => hooks.map((hook) => ({ ...hook, path: `${path}/${hook.id}` })),
+    () => undefined,
+  );
+
+async function checkFound(
+  { needs }: Context,
+  octokit: Octokit,
+  pattern: string,
+  hooks: Hook[],
+): Promise<Finding[]> {
+  const sent = hooks.flatMap(({ events }) => events);
+  const unsent = sent.includes("*") ? [] : needs.events.filter((event) => !sent.includes(event));
+  const fix = "Tick that in its settings, or choose other events with DISPATCH_EVENTS.";
+  return [
+    ok("hook", `A webhook sends events of ${pattern} to the site.`),
+    unsent.length === 0
+      ? ok("events", `It sends ${needs.events.join(", ")}.`)
+      : fail("events", `The webhook of ${pattern} does not send ${unsent.join(", ")}. ${fix}`),
+    ...(await Promise.all(hooks.map(({ path }) => checkDeliveries(octokit, path)))),
+  ];
+}
+
+function noneFound({ hookUrl, needs }: Context, pattern: string, sawAll: boolean): Finding {
+  const wanted = `an active one that sends ${needs.events.join(", ")} to ${hookUrl}`;
+  return sawAll
+    ? fail("hook", `No webhook sends events of ${pattern} to the site. Add ${wanted}.`)
+    : warn(
+        "hook",
+        `Could not see every webhook of ${pattern}. There must be ${wanted}. To have that ` +
+          "checked, give --repo and a token that may read webhooks.",
+      );
+}
