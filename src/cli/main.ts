@@ -34,6 +34,16 @@ command("init", "write a Netlify site into this folder, overwriting nothing", ""
   (await import("./init.ts")).init(),
 );
 
+command(
+  "setup",
+  "create the GitHub App and write .env; asks for what it is not given, and can be run again",
+  "--url https://example.netlify.app --repo acme/automation --workflow refresh.yml",
+)
+  .option("--url <site>", "the site's address; a new one moves the App's webhook there")
+  .option("--repo <owner/name>", "the workflow's repository; on Enterprise Server, its URL")
+  .option("--workflow <file>", "the workflow's file name")
+  .action(async (options) => (await import("./setup.ts")).setup(options));
+
 command("serve", "run the site on loopback, with its schedule and a store on disk", "--port 8888")
   .option("--port <number>", "the port (default: PORT, or else 8888)")
   .action(async (options) => (await import("./serve.ts")).serve(options));

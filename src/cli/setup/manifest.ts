@@ -1,0 +1,47 @@
+import { readPolicy } from "../../config/dispatch.ts";
+import type { Env } from "../../config/env.ts";
+import { readChosenEvents } from "../../config/events.ts";
+import { readAllowedPatterns, readDispatchRepository } from "../../config/repositories.ts";
+import { ownerOf } from "../../keys.ts";
+import { Remote, WEBHOOK_PATH } from "../remote.ts";
+import { type Access, appNeeds, sourceNeeds } from "./app-needs.ts";
+
+/** The App that a site's settings call for. */
+export interface AppPlan {
+  owner: string;
+  site: string;
+  hookUrl: string;
+  needs: Access;
+  /** Only a public App can be installed on an account other than its owner's. */
+  isPublic: boolean;
+}
+
+const MAX_NAME_LENGTH = 34;
+
+export function planApp(env: Env): AppPlan {
+  const owner = ownerOf(readDispatchRepository(env) ?? "");
+  const site = new Remote(undefined, env).origin;
+  const admitted = (readAllowedPatterns(env) ?? []).filter((pattern) => !pattern.startsWith("!"));
+  return {
+    owner,
+    site,
+    hookUrl: site + WEBHOOK_PATH,
+    needs: appNeeds(sourceNeeds(readChosenEvents(env), readPolicy(env).waitForChecks)),
+    isPublic: admitted.some((pattern) => ownerOf(pattern) !== owner),
+  };
+}
+
+/** What GitHub makes an App from. The user can change the name on GitHub's page. */
+export function manifestOf(plan: AppPlan, redirectUrl: string): object {
+  return {
+    name: `debouncer-${plan.owner}`.slice(0, MAX_NAME_LENGTH),
+    description: "Turns bursts of webhooks into one workflow run per pull request.",
+    url: plan.site,
+    hook_attributes: { url: plan.hookUrl, active: true },
+    redirect_url: redirectUrl,
+    public: plan.isPublic,
+    // Every App that may touch a repository must be able to read its metadata.
+    default_permissions: { ...plan.needs.permissions, metadata: "read" },
+    default_events: plan.needs.events,
+  };
+}

@@ -1,0 +1,67 @@
+import { existsSync } from "node:fs";
+import { relative } from "node:path";
+import { readDispatchSettings } from "../../config/dispatch.ts";
+import { type Env, text } from "../../config/env.ts";
+import { VARIABLES } from "../../config/names.ts";
+import { ENV_FILE, packaged } from "../files.ts";
+import { lacking } from "./app-needs.ts";
+import type { App } from "./connect-app.ts";
+import { installUrlOf } from "./create-app.ts";
+import type { AppPlan } from "./manifest.ts";
+
+const NETLIFY = "npx netlify-cli";
+const MAX_VARIABLES_BYTES = 4096;
+
+/** What would go wrong later, though setup itself has done its part. */
+export function warnings(env: Env, plan: AppPlan, app: App): string[] {
+  const { permissions, events } = lacking(plan.needs, app);
+  const lacks = [...permissions, ...events.map((event) => `the event ${event}`)];
+  const appOwner = app.owner?.login?.toLowerCase() ?? plan.owner;
+  const bytes = Buffer.byteLength(Object.entries(env).flat().join("="));
+  const foreign = Object.keys(env).filter((name) => !VARIABLES.some((known) => known === name));
+  const shadowed = VARIABLES.filter(
+    (name) => text(env, name) && (text(process.env, name) ?? text(env, name)) !== text(env, name),
+  );
+  return [
+    lacks.length > 0 &&
+      `The App lacks ${lacks.join(", ")}. Add that in its settings, under Permissions & events.`,
+    appOwner !== plan.owner &&
+      `The App belongs to ${appOwner}. Unless it is public, transfer it to ${plan.owner}, under ` +
+        "Advanced in its settings.",
+    bytes > MAX_VARIABLES_BYTES &&
+      `${ENV_FILE} holds ${bytes} bytes of variables, and Netlify allows ${MAX_VARIABLES_BYTES}. ` +
+        "Shorten or remove some before you import it.",
+    foreign.length > 0 &&
+      `The import also sends Netlify ${foreign.join(", ")}, which the site does not use.`,
+    shadowed.length > 0 &&
+      `This shell has its own ${shadowed.join(", ")}, which other commands prefer to ${ENV_FILE}.`,
+  ]
+    .filter((warning) => warning !== false)
+    .map((warning) => `Warning: ${warning}`);
+}
+
+/** The commands hold no text of the user's, so they are safe to paste into any shell. */
+export function nextSteps(env: Env, app: App): string[] {
+  const { repository, workflow, batch } = readDispatchSettings(env);
+  const example = relative(".", packaged(`examples/refresh${batch ? "-batch" : ""}.yml`));
+  const commands = [
+    ...(existsSync("netlify.toml") ? [] : ["npx debouncer init"]),
+    ...(existsSync(".netlify/state.json") ? [] : [`${NETLIFY} link`]),
+    `${NETLIFY} env:import ${ENV_FILE} --silent`,
+    `${NETLIFY} deploy --prod`,
+  ];
+  return [
+    "What is left, unless you have done it:",
+    "",
+    `1. Install the App on ${repository}, and on the repositories whose events should count:`,
+    `     ${installUrlOf(app)}`,
+    `2. Commit the workflow ${workflow} to the default branch of ${repository}, in`,
+    `   .github/workflows/. You can start from ${example}.`,
+    "3. Send the settings to Netlify, and deploy. Without --silent, the import prints the secrets.",
+    ...commands.map((command) => `     ${command}`),
+    "   A private project cannot receive webhooks. If yours is, make it public under",
+    "   Project configuration > General > Visitor access.",
+    "4. Give the site a minute for its first tick, then check that an event will start a run:",
+    "     npx debouncer doctor",
+  ];
+}

@@ -1,0 +1,344 @@
+import { execSync } from "node:child_process";
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { apiUrlOf, webOriginOf } from "../../src/cli/setup/hosts.ts";
+import { manifestOf, planApp } from "../../src/cli/setup/manifest.ts";
+import { problemPage } from "../../src/cli/setup/pages.ts";
+import { gatherAnswers } from "../../src/cli/setup/questions.ts";
+import { readCredentials } from "../../src/config/credentials.ts";
+import { scratchFolder } from "../support/cleanup.ts";
+import { defaultAccess, HOOK_PATH, startGitHubWithApps } from "../support/github-with-apps.ts";
+import { envOf, SITE, spawnSetup, startSetup } from "../support/setup-command.ts";
+
+const FLAGS = ["--url", SITE, "--repo", "acme/automation", "--workflow", "refresh.yml"];
+
+/** A folder, a GitHub, and ways to run `setup` with them. */
+async function prepare(envFile?) {
+  const github = await startGitHubWithApps();
+  const cwd = scratchFolder();
+  const path = join(cwd, ".env");
+  if (envFile) writeFileSync(path, envFile, { mode: 0o644 });
+  const optionsWith = (env) => ({ cwd, env: { GITHUB_API_URL: github.origin, ...env } });
+  const begin = (args = FLAGS, env = {}) => startSetup(args, optionsWith(env));
+  return {
+    github,
+    cwd,
+    path,
+    begin,
+    text: () => readFileSync(path, "utf8"),
+    run: (args = [], env = {}) => spawnSetup(args, optionsWith(env)).ended,
+    async complete(args?, env?) {
+      const setup = await begin(args, env);
+      await fetch(await createOnGitHub(setup.link));
+      return setup.ended;
+    },
+  };
+}
+
+async function formOf(link) {
+  const page = await (await fetch(link)).text();
+  return {
+    manifest: page.match(/name="manifest" value="(.*?)"/)[1].replaceAll("&quot;", '"'),
+    actions: [...page.matchAll(/formaction="(.*?)"/g)].map(([, url]) => new URL(url)),
+  };
+}
+
+/** Does what the browser does on GitHub, and gives the address that GitHub sends it back to. */
+async function createOnGitHub(link) {
+  const { manifest, actions } = await formOf(link);
+  const [{ origin, pathname, search }] = actions;
+  const body = new URLSearchParams({ manifest, path: pathname });
+  const answer = await fetch(`${origin}/confirm${search}`, {
+    method: "POST",
+    body,
+    redirect: "manual",
+  });
+  return answer.headers.get("location");
+}
+
+test("it makes the App, writes a small and private .env, and says what is left", async () => {
+  const { github, cwd, path, complete, text } = await prepare();
+  const { code, stdout } = await complete();
+  expect([code, statSync(path).mode & 0o777]).toEqual([0, 0o600]);
+  expect(github.manifests).toMatchObject([
+    { path: "/organizations/acme/settings/apps/new", public: false },
+  ]);
+  expect(github.access).toEqual(defaultAccess());
+  expect(envOf(cwd)).toEqual({
+    DEBOUNCER_URL: SITE,
+    DISPATCH_REPOSITORY: "acme/automation",
+    DISPATCH_WORKFLOW: "refresh.yml",
+    GITHUB_API_URL: github.origin,
+    ADMIN_TOKEN: expect.stringMatching(/^[0-9a-f]{64}$/),
+    GITHUB_APP_ID: "42",
+    GITHUB_APP_PRIVATE_KEY: expect.any(String),
+    GITHUB_WEBHOOK_SECRET: github.generatedSecret,
+  });
+  expect(readCredentials(envOf(cwd)).kind).toBe("app");
+  expect(text().length).toBeLessThan(2200);
+  expect(readFileSync(join(cwd, ".gitignore"), "utf8")).toMatch(/^\.env$/m);
+  expect(stdout).toContain(`${github.origin}/apps/our-app/installations/new`);
+  expect(stdout).toMatch(
+    /debouncer init\n.* link\n.* env:import .env --silent\n.* deploy --prod\n/,
+  );
+  expect(stdout).not.toContain("Warning");
+});
+
+test("run again, it asks nothing, changes nothing and makes no second App", async () => {
+  const { github, cwd, complete, run, text } = await prepare();
+  await complete();
+  const before = text();
+  mkdirSync(join(cwd, ".netlify"));
+  for (const file of ["netlify.toml", ".netlify/state.json"]) writeFileSync(join(cwd, file), "");
+  for (const args of [[], ["--url", `${SITE}/`, "--repo", "Acme/Automation"]]) {
+    const { code, stdout } = await run(args);
+    expect([code, text(), github.manifests.length]).toEqual([0, before, 1]);
+    expect(stdout).not.toMatch(/state=|debouncer init| link\n/);
+  }
+});
+
+test("interrupted at the page, it keeps the answers, the token and the link", async () => {
+  const { github, cwd, begin } = await prepare();
+  const first = await begin();
+  const { ADMIN_TOKEN } = envOf(cwd);
+  const wayBack = await createOnGitHub(first.link);
+  await first.kill();
+  const second = await begin([]);
+  await fetch(wayBack);
+  expect([(await second.ended).code, github.manifests.length]).toEqual([0, 1]);
+  expect(envOf(cwd)).toMatchObject({ ADMIN_TOKEN, GITHUB_APP_ID: "42" });
+  expect(existsSync(join(cwd, ".debouncer/setup.json"))).toBe(false);
+});
+
+test("a null webhook_secret is replaced, also when the first try to set it fails", async () => {
+  const { github, cwd, complete, run } = await prepare();
+  github.generatedSecret = null;
+  github.intercept = ({ method }) =>
+    method === "PATCH" ? Response.json({ message: "Down" }, { status: 503 }) : undefined;
+  expect(await complete()).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("setup again"),
+  });
+  github.intercept = () => undefined;
+  expect([(await run()).code, github.manifests.length]).toEqual([0, 1]);
+  expect(github.hook.secret).toMatch(/^[0-9a-f]{64}$/);
+  expect(envOf(cwd).GITHUB_WEBHOOK_SECRET).toBe(github.hook.secret);
+});
+
+test("a new address moves the webhook for good, and the old one stays as a comment", async () => {
+  const { github, cwd, complete, run, text } = await prepare();
+  await complete();
+  const before = envOf(cwd);
+  const moved = "https://moved.example.com";
+  expect((await run(["--url", moved])).stdout).toContain(`Until now it delivered to ${SITE}`);
+  await run();
+  expect(github.hook).toEqual({ url: moved + HOOK_PATH, secret: github.generatedSecret });
+  expect(envOf(cwd)).toEqual({ ...before, DEBOUNCER_URL: moved });
+  expect(text()).toContain(`# DEBOUNCER_URL=${SITE}\n`);
+});
+
+test.each([
+  ["a personal account", "User", ["/settings/apps/new"]],
+  [
+    "an account that GitHub hides",
+    "",
+    ["/organizations/acme/settings/apps/new", "/settings/apps/new"],
+  ],
+])("the App of %s is made in the right place", async (_, accountType, paths) => {
+  const { github, begin } = await prepare();
+  github.accountType = accountType;
+  const { actions } = await formOf((await begin()).link);
+  expect(actions.map(({ pathname }) => pathname)).toEqual(paths);
+});
+
+test("a repository's URL is enough for Enterprise Server", async () => {
+  const { github, cwd, complete } = await prepare();
+  const flags = FLAGS.with(3, `${github.origin}/acme/automation.git`);
+  expect((await complete(flags, { GITHUB_API_URL: `${github.origin}/replaced` })).code).toBe(0);
+  expect(envOf(cwd).GITHUB_API_URL).toBe(`${github.origin}/api/v3`);
+  expect(github.requests).toContain("PATCH /api/v3/app/hook/config");
+});
+
+test("a request with the wrong state gets nothing and changes nothing", async () => {
+  const { github, cwd, begin } = await prepare();
+  const setup = await begin();
+  const wayBack = await createOnGitHub(setup.link);
+  for (const address of [setup.link, wayBack]) {
+    for (const state of ["", "state=", "state=other"]) {
+      const answer = await fetch(address.replace(/state=.*/, state));
+      expect([answer.status, await answer.text()]).toEqual([
+        403,
+        expect.not.stringContaining("manifest"),
+      ]);
+    }
+  }
+  expect([github.requests.join(), envOf(cwd).GITHUB_APP_ID]).toEqual([
+    expect.not.stringContaining("conversions"),
+    undefined,
+  ]);
+  await fetch(wayBack);
+  expect((await setup.ended).code).toBe(0);
+});
+
+test("when a proxy answers in GitHub's place, a reload tries again", async () => {
+  const { github, begin } = await prepare();
+  const setup = await begin();
+  const wayBack = await createOnGitHub(setup.link);
+  github.intercept = () =>
+    new Response("<h1>Sign in</h1>", { headers: { "content-type": "text/html" } });
+  expect(await (await fetch(wayBack)).text()).toMatch(/proxy.*Reload/);
+  github.intercept = () => undefined;
+  await fetch(wayBack);
+  expect((await setup.ended).code).toBe(0);
+});
+
+const MINE = "export GITHUB_WEBHOOK_SECRET='mine # too' # a note\nADMIN_TOKEN = my-token\nOTHER=1";
+test.each([
+  ["no final newline", MINE],
+  ["CRLF and a BOM", `\ufeff${MINE.replaceAll("\n", "\r\n")}\r\n`],
+  ["UTF-16", Buffer.from(`\ufeff${MINE}`, "utf16le")],
+])("an existing .env with %s keeps its values, and the App gets its secret", async (name, file) => {
+  const { github, cwd, path, complete, text } = await prepare(file);
+  const { code, stdout } = await complete();
+  expect([code, statSync(path).mode & 0o777, github.hook.secret]).toEqual([0, 0o600, "mine # too"]);
+  expect(envOf(cwd)).toMatchObject({ ADMIN_TOKEN: "my-token", OTHER: "1", GITHUB_APP_ID: "42" });
+  expect(text().replaceAll("\r", "").startsWith(`${MINE}\n`)).toBe(true);
+  expect(/[^\r]\n/.test(text())).toBe(!name.includes("CRLF"));
+  expect(stdout).toContain("also sends Netlify OTHER");
+});
+
+test("the blanks of .env.example are filled where they stand", async () => {
+  const { cwd, complete, text } = await prepare(readFileSync(".env.example"));
+  expect((await complete(FLAGS.slice(0, 4))).code).toBe(0);
+  expect(Object.values(envOf(cwd))).not.toContain("");
+  expect(text()).toMatch(/^GITHUB_APP_ID=42\nGITHUB_APP_PRIVATE_KEY='.*'\n# GITHUB_TOKEN=$/m);
+});
+
+test("the shell's settings shape the App and reach .env, but its credentials do not", async () => {
+  const { github, cwd, complete } = await prepare();
+  const shell = { DISPATCH_EVENTS: "push", DISPATCH_INPUTS: '{"sha": "{{sha}}"}' };
+  await complete(FLAGS, { ...shell, GITHUB_APP_ID: "7", GITHUB_TOKEN: "mine", ADMIN_TOKEN: "old" });
+  expect(github.access.events).toEqual(["push"]);
+  expect(envOf(cwd)).toMatchObject({ ...shell, GITHUB_APP_ID: "42" });
+  expect(Object.values(envOf(cwd)).filter((value) => ["mine", "old"].includes(value))).toEqual([]);
+});
+
+test("it warns of what would go wrong later", async () => {
+  const { github, path, complete, run, text } = await prepare();
+  await complete();
+  github.owner = "someone-else";
+  writeFileSync(path, `${text()}DISPATCH_EVENTS=push\nIGNORED_SENDERS=${"a".repeat(2100)}\n`);
+  const { stdout } = await run([], { DISPATCH_EVENTS: "status" });
+  expect(stdout.match(/^Warning: .*/gm)).toEqual([
+    expect.stringContaining("lacks Contents: read, the event push"),
+    expect.stringContaining("belongs to someone-else"),
+    expect.stringContaining("Netlify allows 4096"),
+    expect.stringContaining("shell has its own DISPATCH_EVENTS"),
+  ]);
+});
+
+test.each([
+  [
+    "DISPATCH_REPOSITORY=acme/other",
+    FLAGS,
+    "has DISPATCH_REPOSITORY=acme/other, and setup overwrites",
+  ],
+  ["DISPATCH_EVENTS=pull_requests", FLAGS, "Write pull_request."],
+  ["GITHUB_APP_ID=7\nGITHUB_TOKEN=mine", FLAGS, "GITHUB_APP_PRIVATE_KEY is not set"],
+  ["NOTE='one\nADMIN_TOKEN=\ntwo'", FLAGS, "Could not add"],
+  ["# empty", FLAGS.slice(0, 2), "Pass --repo"],
+  [
+    "# empty",
+    FLAGS.with(1, "localhost:8888"),
+    "Cannot use --url. GitHub delivers only to a public",
+  ],
+])("with %j it stops before it changes anything", async (file, flags, message) => {
+  const { github, run, text } = await prepare(file);
+  const { code, stderr } = await run(flags);
+  expect([code, stderr, text(), github.requests]).toEqual([
+    2,
+    expect.stringContaining(message),
+    file,
+    [],
+  ]);
+});
+
+test("it puts no key into a .env that git tracks", async () => {
+  const { cwd, run } = await prepare("# mine");
+  execSync("git init -q && git add -f .env", { cwd });
+  expect((await run(FLAGS)).stderr).toContain("git rm --cached .env");
+});
+
+test("an answer that cannot be used is asked for again", async () => {
+  const { github, cwd } = await prepare();
+  const input = `\n${SITE}\r\nautomation\n acme/automation \n.github/workflows/ci.yml\n`;
+  const { output } = await startSetup([], { cwd, input, env: { GITHUB_API_URL: github.origin } });
+  expect(output.stdout).toMatch(/public address.*must be owner\/name/s);
+  expect(envOf(cwd)).toMatchObject({ DEBOUNCER_URL: SITE, DISPATCH_WORKFLOW: "ci.yml" });
+});
+
+test.each([
+  "example",
+  "Example.netlify.app/",
+  `https://example.netlify.app${HOOK_PATH}`,
+  "https://app.netlify.com/projects/example/overview",
+])("the address may be typed as %s", async (url) => {
+  const flags = { url, repo: "git@github.com:acme/automation.git", workflow: "refresh.yml" };
+  expect(await gatherAnswers(flags, {}, {})).toEqual({
+    DEBOUNCER_URL: "https://example.netlify.app",
+    DISPATCH_REPOSITORY: "acme/automation",
+    DISPATCH_WORKFLOW: "refresh.yml",
+  });
+});
+
+const manifestFor = (settings) =>
+  manifestOf(
+    planApp({ DEBOUNCER_URL: SITE, DISPATCH_REPOSITORY: "acme/automation", ...settings }),
+    "",
+  );
+
+test.each([
+  ["push", {}, "push", "contents"],
+  ["pull_request.opened", {}, "pull_request", "pull_requests"],
+  ["issue_comment.created", {}, "pull_request issue_comment", "pull_requests issues"],
+  ["status", {}, "pull_request status", "pull_requests statuses"],
+  [
+    "pull_request",
+    { DEBOUNCE_WAIT_FOR_CHECKS: "true" },
+    "pull_request check_suite",
+    "pull_requests checks",
+  ],
+])(
+  "DISPATCH_EVENTS=%s with %j asks for no more than it needs",
+  (chosen, settings, events, reads) => {
+    const manifest = manifestFor({ DISPATCH_EVENTS: chosen, ...settings });
+    expect(manifest.default_events).toEqual(events.split(" "));
+    expect(manifest.default_permissions).toEqual({
+      actions: "write",
+      metadata: "read",
+      ...Object.fromEntries(reads.split(" ").map((name) => [name, "read"])),
+    });
+  },
+);
+
+test("the App is public only where another owner must install it, and its name fits", () => {
+  expect(manifestFor({ ALLOWED_REPOSITORIES: "acme/*, !other/old" }).public).toBe(false);
+  expect(manifestFor({ ALLOWED_REPOSITORIES: "acme/*, other/widgets" }).public).toBe(true);
+  expect(manifestFor({ DISPATCH_REPOSITORY: `${"a".repeat(39)}/b` }).name).toHaveLength(34);
+});
+
+test.each([
+  ["https://github.com", undefined],
+  ["https://acme.ghe.com", "https://api.acme.ghe.com"],
+  ["https://api.example.com:8443", "https://api.example.com:8443/api/v3"],
+])("the API of %s is found, and the way back", (web, api) => {
+  expect([apiUrlOf(new URL(web)), webOriginOf(api ?? "https://api.github.com")]).toEqual([
+    api,
+    web,
+  ]);
+});
+
+test("text from outside stays text on the page", () => {
+  expect(String(problemPage("<img src=x>"))).toContain("&lt;img src=x&gt;");
+});
