@@ -161,7 +161,8 @@ test("the App must be installed, and not suspended, on an admitted repository", 
     /^fail installation: The App is not installed on acme\/b-feedstock/,
   );
   github.suspended = true;
-  expect(await examine()).toMatch(/^fail installation: The App is suspended on acme/);
+  for (const args of [[], ["--repo", "acme/new-feedstock"]])
+    expect(await examine(args)).toMatch(/^fail installation: The App is suspended on acme.*$/);
 });
 
 test("an App on the workflow's repository alone gets a warning, and no promise", async () => {

@@ -36,6 +36,7 @@ export async function sampleSources(context: Context): Promise<Sources> {
 
   const repos: string[] = [];
   const findings: Finding[] = [];
+  const ownersWithNone: string[] = [];
   try {
     const listing = clients.root.paginate("GET /app/installations", { per_page: PAGE_SIZE });
     const installations = await answerOf(
@@ -44,8 +45,13 @@ export async function sampleSources(context: Context): Promise<Sources> {
     );
     for (const owner of owners) {
       const found = installations.find(({ account }) => account?.login?.toLowerCase() === owner);
-      if (found?.suspended_at) findings.push(suspended(owner));
-      else if (found) repos.push(...(await firstAdmitted(context, found.id)));
+      if (found?.suspended_at) {
+        findings.push(suspended(owner));
+        continue;
+      }
+      const [repo] = found ? await firstAdmitted(context, found.id) : [];
+      if (repo) repos.push(repo);
+      else ownersWithNone.push(owner);
     }
   } catch (error) {
     const message = `Could not list the App's repositories. ${explain(error)}`;
@@ -53,7 +59,7 @@ export async function sampleSources(context: Context): Promise<Sources> {
   }
 
   const admitsOthers = repos.length > 0 || !patterns.every(isWildcard);
-  for (const owner of owners.filter((each) => !repos.map(ownerOf).includes(each))) {
+  for (const owner of ownersWithNone) {
     const message =
       `ALLOWED_REPOSITORIES admits no repository of ${owner} that has the App. ` +
       "Install it on one, or correct the list.";
