@@ -68,7 +68,8 @@ function faultOfKey(typed: string): string {
       "put one before -----BEGIN and one at the end of the last line."
     );
   }
-  if (/\.pem$/i.test(typed)) return "holds a file's name. Give it the text of that file.";
+  if (/\.pem$/i.test(typed))
+    return "is not a private key, but a file's name. Give it the text of that .pem file.";
   const fix = "Paste the whole .pem file, with its BEGIN and END lines, or its base64.";
   return `is not a private key. ${fix}`;
 }
