@@ -1,12 +1,13 @@
 import { isChosen } from "../config/events.ts";
 import { readAllowedPatterns } from "../config/repositories.ts";
-import { readSiteSettings } from "../config/site.ts";
+import { readSiteSettings } from "../config/site-settings.ts";
+import { WEBHOOK_PATH } from "../platform.ts";
 import { type Finding, fail, ok, warn } from "./doctor/finding.ts";
 import { checkGitHub } from "./doctor/github.ts";
 import { checkSite, DRY_RUN } from "./doctor/running-site.ts";
 import { connect, repoOption } from "./github.ts";
 import { report, table } from "./output.ts";
-import { Remote, type RemoteOptions, WEBHOOK_PATH } from "./remote.ts";
+import { Remote, type RemoteOptions } from "./remote.ts";
 import { sourceNeeds } from "./setup/app-needs.ts";
 
 export async function doctor(options: RemoteOptions & { repo?: string }): Promise<void> {

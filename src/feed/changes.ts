@@ -11,12 +11,14 @@ import { listMarks } from "../store/list-marks.ts";
 import { load } from "../store/update.ts";
 import { SECOND } from "../time.ts";
 import type { Changes } from "./client.ts";
-import { changesSince } from "./cursor.ts";
-import { FEED, foldFeed } from "./rows.ts";
+import { changesSince, cursorBefore } from "./cursor.ts";
+import { FEED, type Feed, foldFeed } from "./rows.ts";
 import { verifyFeedToken } from "./token.ts";
 
 /** Polls within this time of a fold share it. */
 const FRESH_MS = 5 * SECOND;
+/** Covers what changed while a page waited for its token and for its first answer. */
+const LOOK_BACK_MS = 5 * SECOND;
 const ANSWER_WITHIN_MS = 6 * SECOND;
 const MAX_CURSOR_LENGTH = 100;
 
@@ -43,27 +45,30 @@ app.get("/changes", async (c) => {
       "Send a bearer JWT, signed HS256 with FEED_SECRET, with a future exp and a list of repos.";
     return c.json({ error }, 401, { "www-authenticate": "Bearer" });
   }
-  return c.json(await poll(c.env, c.req.query("since")?.slice(0, MAX_CURSOR_LENGTH), sees));
+  const since = c.req.query("since")?.slice(0, MAX_CURSOR_LENGTH);
+  const looksBack = !since && c.req.query("recent") !== undefined;
+  return c.json(await poll(c.env, { since, looksBack }, sees));
 });
 
 async function poll(
   platform: Platform,
-  since: string | undefined,
+  { since, looksBack }: { since: string | undefined; looksBack: boolean },
   sees: Allowlist,
 ): Promise<Changes> {
   const { now, log } = platform;
+  const askedAt = now();
+  const answerFrom = (feed: Feed): Changes => ({
+    ...changesSince(feed, since, sees),
+    ...(looksBack && { cursor: cursorBefore(feed, askedAt - LOOK_BACK_MS, sees) }),
+  });
   try {
     const store = netlifyBlobs(platform)(now() + ANSWER_WITHIN_MS);
     const stored = await load(store, FEED);
     const listedAt = now();
     const ageMs = listedAt - stored.value.foldedAt;
-    if (ageMs >= 0 && ageMs < FRESH_MS) return changesSince(stored.value, since, sees);
+    if (ageMs >= 0 && ageMs < FRESH_MS) return answerFrom(stored.value);
     const listing = await listMarks(store, now);
-    const changes = changesSince(
-      await foldFeed(store, { listing, listedAt }, now, stored),
-      since,
-      sees,
-    );
+    const changes = answerFrom(await foldFeed(store, { listing, listedAt }, now, stored));
     return listing.complete ? changes : { ...changes, degraded: true };
   } catch (error) {
     log({ type: "problem", error: `A poll was answered as degraded. ${messageOf(error)}` });

@@ -17,13 +17,7 @@ export interface WatchOptions {
   /** Called for the first poll, and again after a poll that was refused or failed. */
   getToken: () => string | Promise<string>;
   onChange: (entities: string[]) => void;
-  /**
-   * Changes may have been missed: fetch everything again.
-   *
-   * A start that takes over 1 s calls it too, because the first cursor can skip any change made
-   * before it arrives. The site may answer from a listing that is 5 s old, but it may as well make
-   * a new one, so that gives no margin. Without the 1 s, every page would load its data twice.
-   */
+  /** Changes may have been missed: fetch everything again. */
   onExpired: () => void;
   /** Told of each failure and its likely fix. Polling goes on. `console.warn` unless given. */
   onError?: (error: Error) => void;
@@ -32,7 +26,7 @@ export interface WatchOptions {
 const INTERVAL_MS = 15_000;
 const MAX_INTERVAL_MS = 300_000;
 const TIMEOUT_MS = 15_000;
-/** See `WatchOptions.onExpired`. */
+/** The first cursor reaches back a few seconds. A start that is slower may have missed changes. */
 const QUICK_START_MS = 1000;
 
 /** Polls the change feed while the tab is visible. Returns a function that stops it. */
@@ -81,7 +75,7 @@ export function watchChanges({
 
   async function request(deadline: AbortSignal): Promise<[status: number, body: string]> {
     const address = new URL(url, location.href);
-    if (cursor) address.searchParams.set("since", cursor);
+    address.searchParams.set(cursor ? "since" : "recent", cursor);
     const headers = { authorization: `Bearer ${token}` };
     const response = await fetch(address, { headers, signal: deadline });
     return [response.status, response.ok ? await response.text() : ""];

@@ -12,6 +12,16 @@ export function parseCursor(cursor: string): { epoch: string; version: number } 
   return epoch ? { epoch, version: Number(version) } : undefined;
 }
 
+/** A position from which the next poll reports everything that has changed since a time. */
+export function cursorBefore(feed: Feed, at: number, sees: Allowlist): string {
+  let version = feed.counter;
+  for (const [entity, row] of feed.rows) {
+    if (row.changedAt >= at && sees(repoOfEntity(entity)))
+      version = Math.min(version, row.version - 1);
+  }
+  return formatCursor(feed.epoch, version);
+}
+
 /** What has changed since a cursor, oldest first, in the repositories that a token may see. */
 export function changesSince(feed: Feed, since: string | undefined, sees: Allowlist): Changes {
   const cursor = formatCursor(feed.epoch, feed.counter);

@@ -8,7 +8,13 @@ import { messageOf } from "../log.ts";
 import type { Platform } from "../platform.ts";
 import { SECOND } from "../time.ts";
 import { checksReader } from "./checks.ts";
-import { Clients, type Connection, loadLibraries, repoParameters } from "./clients.ts";
+import {
+  CHECK_THE_ROUTE,
+  Clients,
+  type Connection,
+  loadLibraries,
+  repoParameters,
+} from "./clients.ts";
 import { type Failure, failureOf, statusOf } from "./failure.ts";
 import { InstallationMemory } from "./installations.ts";
 import type { Quota } from "./quota.ts";
@@ -154,5 +160,5 @@ function acceptedIn(answer: {
   if (success)
     return { id: output.workflow_run_id, url: output.html_url, githubAt: dateOf(headers) };
   if (status === 204 && url.endsWith("/dispatches")) return {};
-  throw new Error(`a ${status} that names no run came back. Check GITHUB_API_URL, and any proxy.`);
+  throw new Error(`a ${status} that names no run came back. ${CHECK_THE_ROUTE}`);
 }

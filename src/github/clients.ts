@@ -36,6 +36,8 @@ export async function loadLibraries(): Promise<Libraries> {
   return { Octokit: rest.Octokit, createAppAuth: auth.createAppAuth };
 }
 
+export const CHECK_THE_ROUTE = "Check GITHUB_API_URL, and any proxy.";
+
 const silent = (): void => {};
 
 export const repoParameters = (repo: string): { owner: string; repo: string } => ({
@@ -125,7 +127,7 @@ export class Clients {
       const patience = { headersMs: totalMs, totalMs };
       const response = await fetchWhole(fetch, url, { ...init, headers }, patience);
       if (response.ok && response.headers.get("content-type")?.startsWith("text/html")) {
-        throw new Error("a web page came back instead. Check GITHUB_API_URL, and any proxy.");
+        throw new Error(`a web page came back, such as a sign-in page. ${CHECK_THE_ROUTE}`);
       }
       const quota = quotaIn(response.headers);
       if (quota && account !== undefined) this.quotas.set(account, quota);

@@ -1,4 +1,4 @@
-import type { SiteSettings } from "../config/site.ts";
+import type { SiteSettings } from "../config/site-settings.ts";
 import type { Summary } from "../queue/summary.ts";
 import { HEARTBEAT, type Heartbeat } from "../tick/heartbeat.ts";
 import type { Site } from "../tick/site.ts";

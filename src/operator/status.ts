@@ -1,3 +1,4 @@
+import { webOriginOf } from "../github/hosts.ts";
 import { EVERYTHING, type Key } from "../keys.ts";
 import type { Platform } from "../platform.ts";
 import { type Gates, gatesOf } from "../queue/gates.ts";
@@ -115,13 +116,10 @@ export async function readStatus(platform: Platform): Promise<Status> {
     complete: sawAll === true && listing?.complete === true,
     ...lists,
     recovery,
-    webUrl: ledger?.webUrl ?? webUrlFor(settings.dispatch?.apiUrl),
+    webUrl: ledger?.webUrl ?? (settings.dispatch ? webOriginOf(settings.dispatch.apiUrl) : null),
     lastTick: heartbeat ? { ...heartbeat, at: isoTime(heartbeat.at) } : null,
   };
 }
-
-const webUrlFor = (apiUrl: string | undefined): string | null =>
-  apiUrl?.replace("//api.", "//").replace(/\/api\/v3$/, "") ?? null;
 
 function headlineOf(status: Pick<Status, "problems" | "warnings" | "paused" | "dryRun">): string {
   const { problems, warnings, paused, dryRun } = status;

@@ -1,5 +1,5 @@
 import { isChosen } from "../config/events.ts";
-import type { SiteSettings } from "../config/site.ts";
+import type { SiteSettings } from "../config/site-settings.ts";
 import { branchKey, commitKey, type Key, pullKey } from "../keys.ts";
 import type { LogLine } from "../log.ts";
 import { type Effect, type Mark, UNSCREENED } from "../store/marks.ts";

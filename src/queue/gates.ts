@@ -1,6 +1,6 @@
 import type { DispatchSettings } from "../config/dispatch.ts";
 import type { Allowlist } from "../config/repositories.ts";
-import type { SiteSettings } from "../config/site.ts";
+import type { SiteSettings } from "../config/site-settings.ts";
 import { EVERYTHING, repoOf } from "../keys.ts";
 import { Table } from "../store/table.ts";
 import { MINUTE, startOf } from "../time.ts";

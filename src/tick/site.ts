@@ -1,5 +1,5 @@
 import type { DispatchSettings } from "../config/dispatch.ts";
-import { readSiteSettings, type SiteSettings } from "../config/site.ts";
+import { readSiteSettings, type SiteSettings } from "../config/site-settings.ts";
 import { type Actions, githubActions } from "../github/actions.ts";
 import type { Log } from "../log.ts";
 import type { Platform } from "../platform.ts";

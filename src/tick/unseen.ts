@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import type { SiteSettings } from "../config/site.ts";
+import type { SiteSettings } from "../config/site-settings.ts";
 import { messageOf } from "../log.ts";
 import type { Ledger } from "../queue/ledger.ts";
 import {

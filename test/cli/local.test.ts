@@ -105,7 +105,7 @@ test("every command has help with an example, and bad usage exits with 2", async
     .match(/(?<=^ {2})[a-z]+/gm)
     .filter((name) => name !== "help");
   expect(names.sort().join(" ")).toBe(
-    "demo doctor drop flush init pause redeliver resume send serve simulate status why",
+    "demo doctor drop flush init pause redeliver resume send serve setup simulate status why",
   );
   for (const name of names) {
     expect(await debouncer([name, "--help"])).toMatchObject({

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { generateTrace, traceText } from "../../bench/generate.ts";
 import { compare } from "../../src/simulator/compare.ts";
-import { RUN_MS, RUNNER_START_MS } from "../../src/simulator/runners.ts";
+import { RUN_MS, Runners } from "../../src/simulator/runners.ts";
 import { parseTrace } from "../../src/simulator/trace.ts";
 import { HOUR, MINUTE, SECOND } from "../../src/time.ts";
 import { cleanUp, scratchFolder } from "../support/cleanup.ts";
@@ -63,7 +63,13 @@ test("it predicts the runs of the deployed functions, from a trace and from thei
     (policy) => policy.settings,
   )) {
     const site = new TestSite(settings);
-    Object.assign(site.github, { runnerStartMs: RUNNER_START_MS, runMs: RUN_MS });
+    const runners = new Runners();
+    site.github.onRun = (run) => {
+      const group = run.inputs.targets
+        ? undefined
+        : `${run.inputs.repository}#${run.inputs.pr_number}`;
+      Object.assign(run, { startsAt: runners.add(group, run.at).startsAt, runMs: RUN_MS });
+    };
     for (const kind of Object.keys(site.latencyMs)) site.latencyMs[kind] = 0;
     for (const { t, event, pr, ...options } of trace) {
       const make = { pull_request: push, check_suite: suite, issue_comment: comment }[event];

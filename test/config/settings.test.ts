@@ -7,7 +7,7 @@ import { expect, test } from "vitest";
 import { ACTIONS_BY_EVENT } from "../../src/config/events.ts";
 import { readIntakeSettings, readWebhookSecrets } from "../../src/config/intake.ts";
 import { VARIABLES } from "../../src/config/names.ts";
-import { readSiteSettings } from "../../src/config/site.ts";
+import { readSiteSettings } from "../../src/config/site-settings.ts";
 import { appKey, asApp } from "../support/fake-github.ts";
 import { SETTINGS } from "../support/site.ts";
 

@@ -81,6 +81,17 @@ describe("a cursor", () => {
     expect((await site.openTab()).cursor).toBe(tab.cursor);
   });
 
+  test("that is asked for with `recent` misses nothing that changed while it was awaited", async () => {
+    const { site, after } = await siteWithTab();
+    await after(issue(1));
+    await site.pass(6 * SECOND);
+    await site.deliver(issue(2));
+    const token = await createFeedToken({ secret: FEED.FEED_SECRET, repos: ["acme/*"] });
+    const { cursor, entities } = (await site.get("/changes?recent", { token })).body;
+    const next = (await site.get(`/changes?since=${cursor}`, { token })).body;
+    expect([entities, next.entities]).toEqual([[], ["issue:acme/widgets#2"]]);
+  });
+
   test("expires when it has missed a swept row, and versions carry on from where they were", async () => {
     const { site, tab, after } = await siteWithTab();
     await site.deliver(issue(1));

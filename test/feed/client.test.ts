@@ -4,7 +4,7 @@ import { buildSync } from "esbuild";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { watchChanges } from "../../src/feed/client.ts";
-import { changesSince } from "../../src/feed/cursor.ts";
+import { changesSince, cursorBefore } from "../../src/feed/cursor.ts";
 import { FEED } from "../../src/feed/rows.ts";
 import { MINUTE, SECOND } from "../../src/time.ts";
 import { cleanUp, onCleanUp, replace } from "../support/cleanup.ts";
@@ -43,6 +43,7 @@ function openPage(
     const poll = {
       at: clock.now() - START,
       since: url.searchParams.get("since"),
+      recent: url.searchParams.has("recent"),
       // Like fetch, this throws on a value that no header can hold, and quotes it.
       token: new Headers(headers).get("authorization"),
       signal,
@@ -333,13 +334,18 @@ function openSite() {
     expireCursors() {
       feed.epoch = (Number.parseInt(feed.epoch, 16) + 1).toString(16).padStart(12, "0");
     },
-    answer({ token, since }) {
+    answer({ token, since, recent }) {
       if (token !== `Bearer ${TOKEN}`) return 401;
       if (Date.now() - feed.foldedAt >= 5 * SECOND) {
         feed.foldedAt = Date.now();
-        for (const entity of unlisted.splice(0)) feed.rows.set(entity, { version: ++feed.counter });
+        for (const entity of unlisted.splice(0))
+          feed.rows.set(entity, { version: ++feed.counter, changedAt: Date.now() });
       }
-      return changesSince(feed, since ?? undefined, () => true);
+      const changes = changesSince(feed, since ?? undefined, () => true);
+      const cursor = recent
+        ? cursorBefore(feed, Date.now() - 5 * SECOND, () => true)
+        : changes.cursor;
+      return { ...changes, cursor };
     },
   };
 }
@@ -405,8 +411,6 @@ async function play({ tokenFaults, siteFaults, callbackFaults, errorFaults, ...r
     focus: () => window.dispatchEvent(new Event("focus")),
   };
 
-  // A quick start can miss a change of the first second, as the manual says. None comes so early.
-  await page.pass(SECOND);
   actions.change();
   for (const [action, waitMs] of steps) {
     actions[action]();

@@ -73,7 +73,14 @@ export async function startGitHubWithApps() {
     record(event, code) {
       const id = String(2n ** 60n + BigInt(github.deliveries.length));
       const status = code === 202 ? "OK" : `Invalid HTTP Response: ${code}`;
-      github.deliveries.unshift({ id, event, status, status_code: code });
+      github.deliveries.unshift({
+        id,
+        guid: id,
+        delivered_at: new Date().toISOString(),
+        event,
+        status,
+        status_code: code,
+      });
     },
   };
   const codes = new Set();

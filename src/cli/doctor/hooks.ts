@@ -1,5 +1,6 @@
 import type { Octokit } from "@octokit/rest";
 import * as v from "valibot";
+import { APP_HOOK } from "../../github/deliveries.ts";
 import { statusOf } from "../../github/failure.ts";
 import { ownerOf } from "../../keys.ts";
 import { explain } from "../github.ts";
@@ -47,7 +48,7 @@ export async function checkHooks(context: Context, samples: string[]): Promise<R
     if (statusOf(error) !== 404) return { throughApp: true, findings: [unread] };
   }
   if (url === hookUrl) {
-    const deliveries = await checkDeliveries(clients.root, "/app/hook");
+    const deliveries = await checkDeliveries(clients.root, APP_HOOK);
     return { throughApp: true, findings: [ok("hook", `The App delivers to ${url}.`), deliveries] };
   }
 

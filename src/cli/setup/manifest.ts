@@ -3,7 +3,8 @@ import type { Env } from "../../config/env.ts";
 import { readChosenEvents } from "../../config/events.ts";
 import { readAllowedPatterns, readDispatchRepository } from "../../config/repositories.ts";
 import { ownerOf } from "../../keys.ts";
-import { Remote, WEBHOOK_PATH } from "../remote.ts";
+import { WEBHOOK_PATH } from "../../platform.ts";
+import { Remote } from "../remote.ts";
 import { type Access, appNeeds, sourceNeeds } from "./app-needs.ts";
 
 /** The App that a site's settings call for. */

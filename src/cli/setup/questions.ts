@@ -4,12 +4,12 @@ import { readDispatchSettings } from "../../config/dispatch.ts";
 import { type Env, text } from "../../config/env.ts";
 import type { Variable } from "../../config/names.ts";
 import { readDispatchRepository } from "../../config/repositories.ts";
+import { apiUrlOf } from "../../github/hosts.ts";
 import { messageOf } from "../../log.ts";
 import { ENV_FILE } from "../files.ts";
 import { print } from "../output.ts";
 import { Remote } from "../remote.ts";
 import type { Values } from "./env-file.ts";
-import { apiUrlOf } from "./hosts.ts";
 
 export interface Flags {
   url?: string;

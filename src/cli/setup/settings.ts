@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { readCredentials } from "../../config/credentials.ts";
 import { type Env, text, verbatim } from "../../config/env.ts";
 import { VARIABLES } from "../../config/names.ts";
-import { readSiteSettings } from "../../config/site.ts";
+import { readSiteSettings } from "../../config/site-settings.ts";
 import { completeGitignore, ENV_FILE, readEnvFile } from "../files.ts";
 import { print } from "../output.ts";
 import { refuseTrackedEnvFile, saveToEnvFile, type Values } from "./env-file.ts";
