@@ -110,14 +110,16 @@ export async function feed(): Promise<void> {
 
 export async function ceiling(): Promise<void> {
   const rows = [];
-  const minutes = 30;
   const ONE_WORKFLOW = { ...BATCH, ...FEED };
-  for (const [name, settings, rates] of [
-    ["Defaults", {}, [1e6, 1.4e6, 2e6]],
-    ["Batching and feed", ONE_WORKFLOW, [1e6, 6e6, 8e6]],
+  // Only single dispatches come near GitHub's hourly limit, which takes over an hour to show.
+  for (const [name, settings, minutes, rates] of [
+    ["Defaults", {}, 70, [1.4e6, 2e6]],
+    ["120 dispatches a minute", { DISPATCH_MAX_PER_MINUTE: "120" }, 70, [1.9e6, 2.4e6]],
+    ["Batching and feed", ONE_WORKFLOW, 30, [6e6, 8e6]],
   ] as const) {
     for (const perDay of rates) {
       await withSite("debouncer", settings, async (site) => {
+        site.github.hourlyLimit = 5000;
         const { run, drain } = await runLoad(site, perDay, minutes, pushAndSuites);
         await drain(3);
         const behind = run.bursts - new Set(site.github.refreshed()).size;
@@ -126,6 +128,7 @@ export async function ceiling(): Promise<void> {
           "Deliveries a day": perDay,
           "Pushes a minute": run.bursts / minutes,
           "Waiting 3 min after the last": behind,
+          "Refused by GitHub's limit": site.github.limited,
           "Longest tick, s": Math.max(...run.ticks.map(({ ms }) => ms)) / 1000,
           Ledger: size(site.blobs.blobs.get("ledger").body.length),
           "Tick credits a day": figure(

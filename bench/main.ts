@@ -1,5 +1,6 @@
 import { cpus } from "node:os";
 import { print } from "../src/cli/output.ts";
+import { atOnce } from "./at-once.ts";
 import { commands, refusals } from "./commands.ts";
 import { ceiling, feed } from "./load.ts";
 import { savings } from "./savings.ts";
@@ -9,7 +10,18 @@ import { webhook } from "./webhook.ts";
 
 // Usage: npm run bench -- [section ...] [trace file ...]
 
-const SECTIONS = { savings, webhook, ticks, operator, feed, ceiling, commands, refusals, soak };
+const SECTIONS = {
+  savings,
+  "at-once": atOnce,
+  webhook,
+  ticks,
+  operator,
+  feed,
+  ceiling,
+  commands,
+  refusals,
+  soak,
+};
 
 const words = process.argv.slice(2);
 const chosen = words.filter((word) => Object.hasOwn(SECTIONS, word));

@@ -1,45 +1,38 @@
-import { basename } from "node:path";
-import { readText } from "../src/cli/files.ts";
-import { compare } from "../src/simulator/compare.ts";
-import { parseTrace } from "../src/simulator/trace.ts";
+import { compare, type Score } from "../src/simulator/compare.ts";
+import { recipe } from "../test/support/recipes.ts";
 import { BATCH } from "../test/support/site.ts";
-import { generateTrace } from "./generate.ts";
 import { figure, show } from "./measure.ts";
 import { pushes, withSite } from "./sites.ts";
+import { suitesPerPush, tracesOf } from "./traces.ts";
 
 export async function savings(files: string[]): Promise<void> {
-  const traces = [
-    ...[101, 202].map((seed) => ({
-      name: `generated, seed ${seed}`,
-      events: generateTrace(seed, 10_000),
-    })),
-    ...files.map((file) => ({
-      name: basename(file).replace(/\.\w+$/, ""),
-      events: parseTrace(readText(file)),
-    })),
-  ];
   const rows = [];
-  for (const { name, events } of traces) {
-    const { policies } = await compare(events);
-    const [plain, defaults, fast] = ["Trailing", "Debouncer", "Wait for checks, 5"].map((start) =>
-      policies.find((each) => each.name.startsWith(start)),
-    );
-    const describe = ({ runs, medianDelaySeconds }: typeof plain): string =>
-      `${runs} runs, ${Math.round(medianDelaySeconds)} s`;
+  for (const { name, events } of tracesOf(files)) {
+    const { policies, recommendation } = await compare(events);
+    const named = (among: Score[], start: string): Score =>
+      among.find((each) => each.name.startsWith(start));
+    const plain = named(policies, "Trailing");
+    const describe = ({ runs, medianStartSeconds }: Score): string =>
+      `${runs} runs, ${Math.round(medianStartSeconds)} s`;
+    const suites = suitesPerPush(events);
+    const merging = suites > 0 && (await compare(events, recipe("Auto-merge").settings));
+    const mergeRuns = merging && named(merging.policies, "Wait for checks").runs;
     rows.push({
       Trace: name,
       Events: String(events.length),
-      Suites: `${Math.round((100 * events.filter(({ event }) => event === "check_suite").length) / events.length)}%`,
+      "Suites a push": suites,
       "Plain 45 s": describe(plain),
-      Defaults: describe(defaults),
-      "Checks, 5 s": describe(fast),
-      "Fewer runs": `${figure(plain.runs / fast.runs)}x`,
-      "Sooner, median": `${figure(plain.medianDelaySeconds / fast.medianDelaySeconds)}x`,
-      "Sooner, p95": `${figure(plain.p95DelaySeconds / fast.p95DelaySeconds)}x`,
-      Missed: defaults.missed + fast.missed,
+      Defaults: describe(named(policies, "Debouncer")),
+      "Checks, 5 s": describe(named(policies, "Wait for checks, 5")),
+      "At once": describe(named(policies, "At once")),
+      "Auto-merge recipe": merging
+        ? `${mergeRuns} runs, ${figure(plain.runs / mergeRuns)}x fewer`
+        : "no CI",
+      Missed: Math.max(...policies.filter(({ settings }) => settings).map(({ missed }) => missed)),
+      Recommended: recommendation.name,
     });
   }
-  show("Runs and median delay of news", rows);
+  show("Runs, and the median time from news to the start of its run, in the simulator", rows);
 
   const atOnce = [];
   for (const [name, settings] of Object.entries({ Defaults: {}, Batching: BATCH })) {

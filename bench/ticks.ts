@@ -1,5 +1,6 @@
 import { creditsFor, MONTH_MS } from "../src/simulator/credits.ts";
 import { MINUTE } from "../src/time.ts";
+import { asApp } from "../test/support/fake-github.ts";
 import { times } from "../test/support/random.ts";
 import { BATCH } from "../test/support/site.ts";
 import { type Cost, columnsOf, median, show, size, sum, typicalCostOf } from "./measure.ts";
@@ -32,6 +33,19 @@ async function idle(): Promise<void> {
     }
   }
   show("Idle tick", rows);
+
+  const settings = { ...asApp(), URL: "https://site.localhost" };
+  const credits = await withSite("debouncer", settings, async (site) => {
+    const costs: Cost[] = [];
+    for (const _ of times(70)) costs.push(await nextTick(site));
+    return creditsFor(
+      TICKS_A_MONTH,
+      (TICKS_A_MONTH * sum(costs.slice(10).map(({ ms }) => ms))) / 60,
+    );
+  });
+  show("Idle site with an App, which looks for missed deliveries", [
+    { "Credits a month": credits },
+  ]);
 }
 
 async function busy(): Promise<void> {
@@ -83,7 +97,13 @@ export async function operator(): Promise<void> {
     await withSite("debouncer", { DISPATCH_MAX_PER_MINUTE: "1" }, async (site) => {
       await site.deliverAll(pushes(pending));
       await site.runMinutes(3);
-      for (const path of ["/health", "/api/status", "/", "/api/pulls/acme/repo-0/1"]) {
+      for (const path of [
+        "/health",
+        "/api/status",
+        "/",
+        "/?q=acme/repo-0",
+        "/api/pulls/acme/repo-0/1",
+      ]) {
         const cost = await typicalCostOf(site, () => site.request(path));
         rows.push({
           Route: `\`${path}\``,

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { noticesOf } from "../operator/notices.ts";
+import { noticesOf, waitingIn } from "../operator/notices.ts";
 import { describeSaving } from "../operator/saving.ts";
 import type { Status } from "../operator/status.ts";
 import type { State } from "../operator/waiting.ts";
@@ -28,8 +28,8 @@ function describeHealth(answer: Status): string[] {
   const waiting =
     counts && ` ${counts.pending} pending, ${counts.held} held, ${counts.failing} failing.`;
   const figures = [
-    day && describeSaving("day", day),
-    week && describeSaving("week", week),
+    day && describeSaving("day", day, waitingIn(answer)),
+    week && describeSaving("week", week, waitingIn(answer)),
     recovery?.reason,
   ];
   return [

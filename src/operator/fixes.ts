@@ -18,7 +18,7 @@ export function fixForFailure(key: Key, failure: Failure, gates: Gates): string 
   const scope = repoOf(key);
   const ifGone = failure.outcome === "refused" ? `, or \`debouncer drop ${scope}\` to give up` : "";
   const then = `Then run \`debouncer flush ${scope}\`${ifGone}.`;
-  return `It is for ${target}. ${remedy(failure, settings, where)} ${then}`;
+  return `The workflow is ${target}. ${remedy(failure, settings, where)} ${then}`;
 }
 
 function remedy(

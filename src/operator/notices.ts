@@ -21,3 +21,6 @@ export function noticesOf({ paused, counts, dryRun, feedOnly, complete }: Status
       "Events that no tick has seen could not all be read, so more may be waiting.",
   ].filter((notice) => typeof notice === "string");
 }
+
+export const waitingIn = ({ counts }: Status): number =>
+  counts ? counts.pending + counts.held + counts.failing : 0;

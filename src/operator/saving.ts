@@ -59,13 +59,14 @@ export function savingOf(hours: Hour[], now: number): Saving {
   };
 }
 
-/** The saving in a sentence or three. */
-export function describeSaving(period: string, totals: Totals): string {
+/** The saving in a sentence or three. Runs that are still owed to `waiting` entries are none. */
+export function describeSaving(period: string, totals: Totals, waiting: number): string {
   const { deliveries, runs, dispatches, succeeded, failed, cancelled, meanWaitMs } = totals;
   if (deliveries + dispatches === 0) return `In the last ${period}, nothing was counted in or out.`;
   const dryRuns = dispatches > runs ? ` and ${counted(dispatches - runs, "dry run")}` : "";
-  const isFewer = !totals.partial && dispatches > 0 && dispatches < deliveries;
-  const fewer = isFewer ? `, ${Math.floor(100 - (100 * dispatches) / deliveries)}% fewer` : "";
+  const needed = dispatches + waiting;
+  const isFewer = !totals.partial && dispatches > 0 && needed < deliveries;
+  const fewer = isFewer ? `, ${Math.floor(100 - (100 * needed) / deliveries)}% fewer` : "";
   const others = runs - succeeded - failed - cancelled;
   const results = [
     succeeded > 0 && `${figure(succeeded)} succeeded`,

@@ -36,7 +36,9 @@ export function wake(platform: Platform, written: Written[], startAt: number): P
 /** For a full tick that has let go of the lease: wakes that met it have left their marks to it. */
 export async function lookAgain(site: Site, ledger: Ledger, endAt: number): Promise<void> {
   if (site.settings.dispatch?.quietMs !== 0) return;
-  const turns = newsFor(site, ledger, [], endAt).then((news) => takeTurns(site, news, endAt));
+  const turns = listRecent(site, endAt).then((listed) =>
+    takeTurns(site, newsIn(site, ledger, listed, []), endAt),
+  );
   await quietly(site, turns);
 }
 
@@ -62,26 +64,29 @@ async function takeTurns(site: Site, first: News | undefined, endAt: number): Pr
       return;
     }
     if (!(await takeGate(openStore(by.list), by.lastDispatch, now))) return;
-    let released: Promise<void> | undefined;
-    const release = (): Promise<void> => (released ??= releaseGate(openStore(by.settle)));
-    const result = await leanTick(site, news, by, release).finally(release);
+    let listing: Promise<Listed[]> | undefined;
+    // Letting go and looking again need not wait for the turn's last write, which is a large one.
+    const letGo = (): Promise<Listed[]> =>
+      (listing ??= releaseGate(openStore(by.settle)).then(() => listRecent(site, endAt)));
+    const result = await leanTick(site, news, by, letGo).finally(letGo);
     isBlocked = result.overlapped;
     barren.push(...result.barren);
-    news = await newsFor(site, result.snapshot.value, barren, endAt);
+    news = newsIn(site, result.snapshot.value, await letGo(), barren);
   }
 }
 
-async function newsFor(
-  { openStore, settings, now }: Site,
-  ledger: Ledger,
-  barren: Listed[],
-  endAt: number,
-): Promise<News | undefined> {
+/** Should the listing fail, the schedule finds the marks. */
+function listRecent({ openStore, now }: Site, endAt: number): Promise<Listed[]> {
   const store = openStore(deadlinesFrom(now(), endAt).list);
+  return listWindows(store, recentPrefixes(now(), MINUTE / 2)).catch(() => []);
+}
+
+function newsIn(site: Site, ledger: Ledger, all: Listed[], barren: Listed[]): News | undefined {
   const passedOver = new Set(barren.map(({ key, etag }) => key + etag));
-  const all = await listWindows(store, recentPrefixes(now(), MINUTE / 2));
   const listed = all.filter(({ key, etag }) => !passedOver.has(key + etag));
-  return changedMarks(ledger, listed, settings).length > 0 ? { listed, written: [] } : undefined;
+  return changedMarks(ledger, listed, site.settings).length > 0
+    ? { listed, written: [] }
+    : undefined;
 }
 
 /**

@@ -93,11 +93,16 @@ export class TestSite extends Network {
   call(name, request, { skewMs, context = "production", published, lingers = true } = {}) {
     const startedAt = this.elapsed;
     return new Promise((resolve, reject) => {
+      let onEnd: (value?: unknown) => void;
+      const ended = new Promise((resolve) => {
+        onEnd = resolve;
+      });
       const answer = (response) =>
-        resolve(Object.assign(response, { ms: this.elapsed - startedAt }));
+        resolve(Object.assign(response, { ms: this.elapsed - startedAt, ended }));
       const call = { name, skewMs, dead: false };
       const end = () => {
         clearTimeout(limit);
+        onEnd();
         this.calls.push({ name, at: startedAt, ms: this.elapsed - startedAt });
       };
       call.die = () => {

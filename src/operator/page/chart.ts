@@ -4,7 +4,12 @@ import { describeSaving, type Totals } from "../saving.ts";
 import type { Markup } from "./parts.ts";
 
 /** Runs in front of deliveries. It is drawn in HTML, so that its text keeps its size on a phone. */
-export function renderSaving(period: "day" | "week", totals: Totals, parts: Totals[]): Markup {
+export function renderSaving(
+  period: "day" | "week",
+  totals: Totals,
+  parts: Totals[],
+  waiting: number,
+): Markup {
   const most = Math.max(
     1,
     ...parts.flatMap(({ deliveries, dispatches }) => [deliveries, dispatches]),
@@ -17,7 +22,7 @@ export function renderSaving(period: "day" | "week", totals: Totals, parts: Tota
   };
   const [unit, start] = period === "day" ? ["an hour", "24 h ago"] : ["a day", "7 days ago"];
   return html`<figure>
-    <figcaption>${describeSaving(period, totals)}</figcaption>
+    <figcaption>${describeSaving(period, totals, waiting)}</figcaption>
     <div class="bars" role="img" aria-label="Deliveries and runs ${unit}">${parts.map(bar)}</div>
     <div class="axis dim"><span>${start}</span><span>now</span></div>
     <p class="legend dim"><i></i>Deliveries <i class="runs"></i>Runs · peak ${figure(most)} ${unit}</p>

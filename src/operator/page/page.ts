@@ -3,7 +3,7 @@ import { WEBHOOK_PATH } from "../../platform.ts";
 import { RECENT_KEPT } from "../../queue/outcomes.ts";
 import { duration, fromNow } from "../../time.ts";
 import { figure } from "../../words.ts";
-import { noticesOf } from "../notices.ts";
+import { noticesOf, waitingIn } from "../notices.ts";
 import type { Status } from "../status.ts";
 import type { WaitingRow } from "../waiting.ts";
 import { renderSaving } from "./chart.ts";
@@ -13,12 +13,9 @@ import { STYLE } from "./style.ts";
 
 /** The read-only status page. It does not reload itself, which would wipe a search being typed. */
 export function renderPage(status: Status, search: Search | undefined): Markup {
-  const { headline, healthy, problems, warnings, lastTick, counts, recovery } = status;
+  const { headline, feedOnly, recovery, webUrl } = status;
   const now = Date.parse(status.at);
-  const tone = !healthy ? "bad" : headline === "Healthy" ? "good" : "warn";
-  const tick = lastTick
-    ? `last tick ${fromNow(lastTick.at, now)}`
-    : `last tick ${counts ? "none" : "unknown"}`;
+  const content = search ? renderSearch(search, webUrl, now) : overview(status, now);
   return html`<!doctype html>
 <html lang="en">
 <head>
@@ -29,24 +26,37 @@ export function renderPage(status: Status, search: Search | undefined): Markup {
   <style>${raw(STYLE)}</style>
 </head>
 <body>
-  <header class="card ${tone}">
-    <h1>${headline}</h1>
-    ${[...problems, ...warnings].map(({ reason, detail }) => html`<p>${reason === `${headline}.` ? null : html`<b>${reason}</b>`} ${prose(detail)}</p>`)}
-    ${noticesOf(status).map((notice) => html`<p>${prose(notice)}</p>`)}
-    <p class="dim">As of ${status.at.slice(11, 19)} UTC · ${tick} · <a href="/">${search ? "Show everything" : "Reload"}</a></p>
-  </header>
-  <main>
-    ${status.feedOnly ? null : searchBox(search?.query ?? "")}
-    ${search ? renderSearch(search, status.webUrl, now) : status.feedOnly ? null : overview(status, now)}
-  </main>
-  <footer class="dim">${status.feedOnly || recovery?.state === "failing" ? null : prose(recovery?.reason)}</footer>
+  ${header(status, search !== undefined, now)}
+  <main>${feedOnly ? null : [searchBox(search?.query ?? ""), content]}</main>
+  <footer class="dim">
+    ${feedOnly || recovery?.state === "failing" ? null : prose(recovery?.reason)}
+  </footer>
 </body>
 </html>`;
 }
 
+/** Above a search it leaves out the details, so that a phone shows what was found. */
+function header(status: Status, isSearch: boolean, now: number): Markup {
+  const { headline, healthy, problems, warnings, lastTick, counts } = status;
+  const tone = !healthy ? "bad" : headline === "Healthy" ? "good" : "warn";
+  const tick = lastTick ? fromNow(lastTick.at, now) : counts ? "none" : "unknown";
+  const troubles = [...problems, ...warnings].map(({ reason, detail }) => {
+    const title = reason === `${headline}.` ? null : html`<b>${reason}</b>`;
+    return html`<p>${title} ${isSearch ? null : prose(detail)}</p>`;
+  });
+  return html`<header class="card ${tone}">
+    <h1>${headline}</h1>
+    ${troubles}
+    ${noticesOf(status).map((notice) => html`<p>${prose(notice)}</p>`)}
+    <p class="dim">As of ${status.at.slice(11, 19)} UTC · last tick ${tick} ·
+      <a href="/">${isSearch ? "Show everything" : "Reload"}</a></p>
+  </header>`;
+}
+
 const searchBox = (query: string): Markup => html`<form action="/" role="search">
-  <input type="search" name="q" value="${query}" maxlength="${MAX_QUERY_LENGTH}" autocapitalize="none"
-    aria-label="A pull request or repository" placeholder="owner/repo#12, or a GitHub URL">
+  <input type="search" name="q" value="${query}" maxlength="${MAX_QUERY_LENGTH}"
+    autocapitalize="none" aria-label="A pull request, a repository, or its URL"
+    placeholder="owner/repo#12 or URL">
   <button>Find</button>
 </form>`;
 
@@ -57,47 +67,46 @@ const EMPTY = html`<h2>No events yet</h2>
     <p>If it does not show, <code>debouncer doctor</code> checks the set-up and names each fix.</p>
   </div>`;
 
-function overview(status: Status, now: number): Markup {
-  const { counts, complete, recent, day, week, webUrl } = status;
+function tiles({ counts, complete }: Status): Markup {
   const tile = (label: string, count: number | undefined, tone = ""): Markup => {
     const shown = count === undefined ? "?" : `${figure(count)}${complete ? "" : "+"}`;
     return html`<div class="${count ? tone : ""}"><dt>${label}</dt><dd>${shown}</dd></div>`;
   };
-  const tiles = html`<dl class="counts">${tile("Pending", counts?.pending)} ${tile("Held", counts?.held, "warn")} ${tile("Failing", counts?.failing, "bad")}</dl>`;
-  if (!counts || !day || !week) return tiles;
+  return html`<dl class="counts">${tile("Pending", counts?.pending)}
+    ${tile("Held", counts?.held, "warn")} ${tile("Failing", counts?.failing, "bad")}</dl>`;
+}
 
-  const waiting = (title: string, state: WaitingRow["state"]): Markup | null =>
-    list(
-      title,
-      status[state].map((each) => waitingRow(each, webUrl, now)),
-      counts[state],
-      "oldest",
-    );
+function overview(status: Status, now: number): Markup {
+  const { counts, complete, recent, day, week, webUrl } = status;
+  if (!counts || !day || !week) return tiles(status);
+
+  function waiting(title: string, state: WaitingRow["state"]): Markup | null {
+    const rows = status[state].map((each) => waitingRow(each, webUrl, now));
+    return list(title, rows, counts?.[state] ?? 0, "oldest");
+  }
   const loops = status.loops.map(({ key, reason }) =>
     row(keyLinks(key, webUrl), html`${reason}`, ""),
   );
   const failedRuns = status.failedRuns.map(({ key, reason, run, at }) =>
     row(keyLinks(key, webUrl), html`${prose(reason)}${runLink(run)}`, fromNow(at, now)),
   );
+  const sent = recent.map((each) => sentRow(each, webUrl, now));
+  const owed = waitingIn(status);
   const hasCounted = week.deliveries + week.dispatches > 0;
-  const isEmpty =
-    complete && !hasCounted && recent.length + counts.pending + counts.held + counts.failing === 0;
-  const recentTitle =
-    recent.length < RECENT_KEPT ? "Recent dispatches" : `The last ${RECENT_KEPT} dispatches`;
-  return html`${tiles}
-    ${hasCounted && html`<div class="charts">${renderSaving("day", day, status.hours)} ${renderSaving("week", week, status.days)}</div>`}
-    ${isEmpty && EMPTY}
+  const charts = [
+    renderSaving("day", day, status.hours, owed),
+    renderSaving("week", week, status.days, owed),
+  ];
+  const isCut = recent.length === RECENT_KEPT;
+  return html`${tiles(status)}
+    ${hasCounted && html`<div class="charts">${charts}</div>`}
+    ${complete && !hasCounted && recent.length + owed === 0 && EMPTY}
     ${waiting("Failing", "failing")}
     ${list("Runs that did not succeed", failedRuns, counts.failedRuns, "latest")}
     ${list("Probably looping", loops, counts.loops, "first")}
     ${waiting("Held", "held")}
     ${waiting("Pending", "pending")}
-    ${list(
-      recentTitle,
-      recent.map((sent) => sentRow(sent, webUrl, now)),
-      0,
-      "",
-    )}`;
+    ${list(isCut ? `The last ${RECENT_KEPT} dispatches` : "Recent dispatches", sent, 0, "")}`;
 }
 
 function waitingRow(waiting: WaitingRow, webUrl: string | null, now: number): Markup {

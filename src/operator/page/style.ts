@@ -45,7 +45,7 @@ figcaption { flex: 1 }
 i { background: var(--in) } i.runs { background: var(--out) }
 ul.card { padding-block: 0; list-style: none }
 li { display: grid; grid-template-columns: 18rem minmax(0, 1fr) auto; gap: .1rem 1rem;
-  padding: .55rem 0 }
+  align-items: baseline; padding: .55rem 0 }
 li + li { border-top: 1px solid var(--line) }
 li > :last-child { white-space: nowrap; color: var(--dim) }
 .key { display: flex; align-items: baseline; gap: .5rem; min-width: 0; white-space: nowrap }
