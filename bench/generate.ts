@@ -7,8 +7,9 @@ const SUITES_PER_PUSH = 17;
 const BURST = { events: 53, ms: 77 * SECOND };
 
 /**
- * Seeded traffic of a busy organisation. Each push has 17 suites, which take from 10 s to 25 minutes, and 4% of which
- * fail. Comments bring the suites' share to 82%. One push in ten is a burst: 53 events in 77 s.
+ * Seeded traffic of a busy organisation. Each push has 17 suites, which take from 10 s to 25
+ * minutes, and 4% of which fail. Comments bring the suites' share to 82%. One push in ten is a
+ * burst: 53 events in 77 s.
  */
 export function generateTrace(seed: number, count: number, meanGapMs = 4 * MINUTE): TraceEvent[] {
   const random = randomFrom(seed);

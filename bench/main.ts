@@ -28,7 +28,8 @@ const chosen = words.filter((word) => Object.hasOwn(SECTIONS, word));
 const files = words.filter((word) => !chosen.includes(word));
 
 print(
-  `Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}. Blobs and GitHub are fakes.`,
+  `Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}. ` +
+    "Blobs and GitHub are fakes.",
 );
 for (const [name, run] of Object.entries(SECTIONS)) {
   if (chosen.length === 0 || chosen.includes(name)) await run(files);

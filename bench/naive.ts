@@ -2,8 +2,8 @@ import { getStore } from "@netlify/blobs";
 import { Octokit } from "@octokit/rest";
 import { Webhooks } from "@octokit/webhooks";
 
-// The baseline: one read-modify-write blob per pull request, and a tick that reads them all. Its keys are escaped,
-// so that it works at all.
+// The baseline: one read-modify-write blob per pull request, and a tick that reads them all. Its
+// keys are escaped, so that it works at all.
 
 const open = (): ReturnType<typeof getStore> => getStore({ name: "naive", consistency: "strong" });
 

@@ -11,7 +11,10 @@ const DELIVERIES = 6000;
 const PULLS = 300;
 const KILL_AT = [1500, 3000, 4500];
 
-/** The server that `npm start` runs, over real HTTP on loopback and the real clock, killed under load. */
+/**
+ * The server that `npm start` runs, over real HTTP on loopback and the real clock, killed under
+ * load.
+ */
 export async function soak(): Promise<void> {
   const { github, env } = await startGitHub({
     DEBOUNCE_QUIET_SECONDS: "1",

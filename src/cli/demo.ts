@@ -93,9 +93,8 @@ export async function demo(): Promise<void> {
           step.event,
           JSON.stringify(payloadOf(step)),
         );
-        say(
-          `in   ${`${step.event}.${step.action}`.padEnd(36)} ${code} ${status} ${keys?.join(" ") ?? reason}`,
-        );
+        const name = `${step.event}.${step.action}`;
+        say(`in   ${name.padEnd(36)} ${code} ${status} ${keys?.join(" ") ?? reason}`);
         await site.settled();
       } else {
         say("tick");

@@ -12,7 +12,8 @@ const program = new Command("debouncer")
     "afterAll",
     `
 Settings come from the environment, then from .env in this folder.
-Exit codes: 0 all is well; 1 the answer is bad news; 2 there is no answer (usage, settings, token or network).`,
+Exit codes: 0 all is well; 1 the answer is bad news;
+2 there is no answer (usage, settings, token or network).`,
   );
 
 const json = new Option("--json", "print JSON");

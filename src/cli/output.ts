@@ -4,7 +4,10 @@ export interface OutputOptions {
   json?: boolean;
 }
 
-/** Text from outside must not move the cursor, start a line, or pass for a command to a GitHub Actions runner. */
+/**
+ * Text from outside must not move the cursor, start a line, or pass for a command to a GitHub
+ * Actions runner.
+ */
 const tame = (line: string): string =>
   line.replace(/[\p{Cc}\u2028\u2029]/gu, " ").replace(/^(\s*):(?=:)|##(?=\[)/g, "$& ");
 

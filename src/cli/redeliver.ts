@@ -111,7 +111,8 @@ async function openHook({ org, repo, hook }: Options, env: Env): Promise<Hook> {
   if (!org && !repo) {
     if (credentials.kind === "app" && !hook) return { octokit: clients.root, path: APP_HOOK };
     throw new Error(
-      "Name the hook with --hook and --org or --repo. For an App's hook, set the App's id and key and give none of those.",
+      "Name the hook with --hook and --org or --repo. For an App's hook, " +
+        "set the App's id and key and give none of those.",
     );
   }
   const id = hook?.trim() ?? "";

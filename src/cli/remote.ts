@@ -59,7 +59,8 @@ export class Remote {
     if (code === 200 && v.is(answer, json)) return json;
     if (code === 401)
       throw new Error(
-        `${this.origin} refused ADMIN_TOKEN. Use the site's own, and check that the project is public.`,
+        `${this.origin} refused ADMIN_TOKEN. Use the site's own, ` +
+          "and check that the project is public.",
       );
     throw v.is(Refusal, json)
       ? new Error(`${this.origin} answered ${code}: ${json.error}`)
@@ -99,7 +100,8 @@ export class Remote {
 
   #stranger(code: number): Error {
     const fix =
-      "Check the URL, and that the Netlify project is public: a private one cannot receive webhooks.";
+      "Check the URL, and that the Netlify project is public: " +
+      "a private one cannot receive webhooks.";
     return new Error(`${this.origin} answered ${code}, and not as a debouncer would. ${fix}`);
   }
 }

@@ -13,7 +13,8 @@ export async function send(
     options.event?.trim().toLowerCase() ?? emitterEventNames.find((name) => name === stem);
   if (!event)
     throw new Error(
-      `The name of ${file} does not begin with an event's. Add --event, such as --event pull_request.`,
+      `The name of ${file} does not begin with an event's. Add --event, ` +
+        "such as --event pull_request.",
     );
   const body = readText(file);
   if (!body.trim()) throw new Error(`${file} is empty.`);

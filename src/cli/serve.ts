@@ -31,7 +31,8 @@ export async function serve(options: { port?: string }): Promise<void> {
   const url =
     port === DEFAULT_PORT && !given.DEBOUNCER_URL && !given.PORT ? "" : ` --url ${site.origin}`;
   print(
-    `Listening on ${site.origin}${WEBHOOK_PATH}, with the store in ${LOCAL_DIRECTORY}/ and a tick every minute.`,
+    `Listening on ${site.origin}${WEBHOOK_PATH}, ` +
+      `with the store in ${LOCAL_DIRECTORY}/ and a tick every minute.`,
     hasCredentials(given)
       ? "GitHub credentials are set, so dispatches start real runs."
       : "No GitHub credentials are set, so dispatches go to a local stand-in for GitHub.",

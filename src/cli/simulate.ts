@@ -56,7 +56,8 @@ async function download(options: Options): Promise<TraceEvent[]> {
     );
   } catch (error) {
     throw new Error(
-      `Could not read the runs of ${repo}. ${explain(error)} It takes a GITHUB_TOKEN with Actions: read.`,
+      `Could not read the runs of ${repo}. ` +
+        `${explain(error)} It takes a GITHUB_TOKEN with Actions: read.`,
     );
   } finally {
     if (isTTY) process.stderr.write("\n");
@@ -100,12 +101,14 @@ function describe({
     "",
     "News is a push, comment or review, a first failure, or the end of CI. Median and p95 run from",
     "there to the dispatch of the run that sees it, and Start to that run's start. Runs take",
-    `${duration(RUNNER_START_MS)} to start and ${duration(RUN_MS)} to finish. Credits are an estimate.`,
+    `${duration(RUNNER_START_MS)} to start and ${duration(RUN_MS)} to finish. ` +
+      "Credits are an estimate.",
     "",
     ...table(withSettings.map((policy) => [`${policy.name}:`, settingLines(policy).join(" ")])),
     "",
     `Recommended for this traffic: ${name}.`,
-    `${counted(runs, "run")}, a refresh ${seconds(medianStartSeconds)} after the news, and about ${creditsPerMonth} credits a month.`,
+    `${counted(runs, "run")}, a refresh ${seconds(medianStartSeconds)} after the news, ` +
+      `and about ${creditsPerMonth} credits a month.`,
     ...(toPaste.length > 0 ? ["", ...toPaste] : ["There is nothing to set."]),
   ];
 }

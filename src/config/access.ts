@@ -14,7 +14,8 @@ const Origin = v.pipe(
   v.check(
     (origin) => /^https?:\/\/[^/*@?#]+\/?$/.test(origin) && URL.canParse(origin),
     ({ input }) =>
-      `holds ${JSON.stringify(input)}. Write each entry as an origin, such as https://dash.example.com.`,
+      `holds ${JSON.stringify(input)}. Write each entry as an origin, ` +
+      "such as https://dash.example.com.",
   ),
   v.transform((origin) => new URL(origin).origin),
 );

@@ -63,7 +63,9 @@ export function readPolicy(env: Env): Policy {
   const quiet = setting(env, "DEBOUNCE_QUIET_SECONDS", Seconds) ?? 45;
   const maxWait = setting(env, "DEBOUNCE_MAX_WAIT_SECONDS", Seconds) ?? 300;
   if (maxWait <= quiet) {
-    const problem = `(${maxWait}) must be above DEBOUNCE_QUIET_SECONDS (${quiet}). Raise the first or lower the second.`;
+    const problem =
+      `(${maxWait}) must be above DEBOUNCE_QUIET_SECONDS (${quiet}). ` +
+      "Raise the first or lower the second.";
     throw new ConfigError("DEBOUNCE_MAX_WAIT_SECONDS", problem);
   }
   const waitForChecks = flag(env, "DEBOUNCE_WAIT_FOR_CHECKS");

@@ -17,7 +17,8 @@ export type Placeholders = Record<(typeof PLACEHOLDERS)[number], string>;
 const PLACEHOLDER = new RegExp(`\\$?\\{\\{\\s*(${PLACEHOLDERS.join("|")})\\s*\\}\\}`, "g");
 const MISTYPED = /\{\{|\{\s*\w+\s*\}/;
 const NOT_A_MAP =
-  'must be a JSON object of strings, such as {"pr": "{{pr_number}}"}. In .env, put it in single quotes.';
+  'must be a JSON object of strings, such as {"pr": "{{pr_number}}"}. In .env, ' +
+  "put it in single quotes.";
 
 const DEFAULT_TEMPLATE: Inputs = {
   repository: "{{repository}}",
@@ -32,7 +33,8 @@ const Value = v.pipe(
   v.check(
     (value) => !MISTYPED.test(value.replace(PLACEHOLDER, "")),
     ({ input }) =>
-      `has an unknown placeholder in ${JSON.stringify(input)}. Use ${PLACEHOLDERS.map((name) => `{{${name}}}`).join(", ")}.`,
+      `has an unknown placeholder in ${JSON.stringify(input)}. ` +
+      `Use ${PLACEHOLDERS.map((name) => `{{${name}}}`).join(", ")}.`,
   ),
 );
 

@@ -50,7 +50,10 @@ export interface Look {
   afterGap?: boolean;
 }
 
-/** Gives each changed mark's entities a version and sweeps old rows. With nothing to change, it writes nothing. */
+/**
+ * Gives each changed mark's entities a version and sweeps old rows. With nothing to change, it
+ * writes nothing.
+ */
 export async function foldFeed(
   store: Store,
   look: Look,
@@ -67,7 +70,8 @@ function foldListing(
 ): boolean {
   const restarted = !feed.epoch || afterGap;
   if (restarted) feed.epoch = randomBytes(6).toString("hex");
-  // Against a later listing, ours would report old etags as changes. Only those of closed windows are final.
+  // Against a later listing, ours would report old etags as changes. Only those of closed windows
+  // are final.
   const overtaken = listedAt < feed.foldedAt && feed.foldedAt <= now;
   const counterBefore = feed.counter;
   for (const blob of listing.blobs) {

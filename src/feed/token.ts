@@ -24,10 +24,14 @@ const Scope = v.pipe(
 
 const Claims = v.object({ repos: v.array(Scope) });
 
-/** The site trims its settings, so a secret read from a file with a final newline must sign alike. */
+/**
+ * The site trims its settings, so a secret read from a file with a final newline must sign alike.
+ */
 const keyOf = (secret: string): Uint8Array => new TextEncoder().encode(secret.trim());
 
-/** Mints a token for the change feed. Call it on a server: the secret must never reach a browser. */
+/**
+ * Mints a token for the change feed. Call it on a server: the secret must never reach a browser.
+ */
 export async function createFeedToken({
   secret,
   repos,

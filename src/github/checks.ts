@@ -7,8 +7,8 @@ import { failureOf } from "./failure.ts";
 export type ChecksReader = (octokit: Octokit, repo: string, sha: string) => Promise<boolean>;
 
 /**
- * Reads check suites, which cover every CI app. A fine-grained token cannot be given that permission, so where it is
- * refused, the reader goes by workflow runs alone.
+ * Reads check suites, which cover every CI app. A fine-grained token cannot be given that
+ * permission, so where it is refused, the reader goes by workflow runs alone.
  */
 export function checksReader(ownAppId: string | undefined): ChecksReader {
   const refused = new Set<string>();
@@ -17,7 +17,8 @@ export function checksReader(ownAppId: string | undefined): ChecksReader {
     const where = { ...repoParameters(repo), per_page: 100 };
     if (!refused.has(repo)) {
       try {
-        // An App that never runs a check leaves an empty suite queued for good, and our own App's end wakes nothing.
+        // An App that never runs a check leaves an empty suite queued for good, and our own App's
+        // end wakes nothing.
         return (await paginate(rest.checks.listSuitesForRef, { ...where, ref: sha })).some(
           ({ status, latest_check_runs_count, app }) =>
             status !== "completed" && latest_check_runs_count > 0 && !isApp(app, ownAppId),

@@ -33,7 +33,9 @@ export interface Page {
 export const hasSucceeded = ({ status_code }: Attempt): boolean =>
   status_code >= 200 && status_code < 300;
 
-/** Lists all attempts: GitHub's filter for failures would miss timeouts, and hide later successes. */
+/**
+ * Lists all attempts: GitHub's filter for failures would miss timeouts, and hide later successes.
+ */
 export async function listAttempts(
   octokit: Octokit,
   hook: string,

@@ -1,5 +1,8 @@
 export const MAX_BODY_BYTES = 5_000_000;
-/** Nesting costs the parser far more memory than the bytes that spell it. No real payload comes near this. */
+/**
+ * Nesting costs the parser far more memory than the bytes that spell it. No real payload comes near
+ * this.
+ */
 const MAX_BRACKETS = 250_000;
 
 /** The body exactly as it was signed, or nothing when it is over the limit. */

@@ -85,7 +85,8 @@ function judgeSuite(payload: Payload, settings: IntakeSettings): Verdict {
     return { effect: result, onDispatchRef: isDispatchRef(branch, settings) || undefined };
   }
   // Our own runs report here too. Only the tick can tell them from a fork's CI on a like branch.
-  const reason = `CI on ${branch} starts no run, unless it is for the head of a fork's pull request`;
+  const reason =
+    `CI on ${branch} starts no run, ` + "unless it is for the head of a fork's pull request";
   return { effect: `fork-${result}`, reason };
 }
 

@@ -85,7 +85,9 @@ function afterResume(site: Site, ledger: Ledger, scope: string, lifted: number):
   return { effective: doubt === "", message: nothing + doubt };
 }
 
-/** Runs a tick here and now, so that it works when the schedule does not. It leaves no heartbeat. */
+/**
+ * Runs a tick here and now, so that it works when the schedule does not. It leaves no heartbeat.
+ */
 async function carryOut(site: Site, action: Command["action"], scope: string): Promise<Outcome> {
   let dropped = 0;
   const log: Site["log"] = (line) => {

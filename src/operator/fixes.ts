@@ -39,7 +39,10 @@ function remedy(
   if (status === 404) {
     const access = isApp ? "the App is installed on it" : "GITHUB_TOKEN covers it";
     const names = "DISPATCH_WORKFLOW and DISPATCH_REPOSITORY are right";
-    return `Check that ${names}, that ${workflow} is on the default branch of ${repo}, and that ${access}.`;
+    return (
+      `Check that ${names}, that ${workflow} is on the default branch of ${repo}, ` +
+      `and that ${access}.`
+    );
   }
   if (status !== 422) return `Check that ${repo} still exists, and is not blocked.`;
   if (/\bref\b/i.test(error)) return `Create ${ref}, or correct DISPATCH_REF and redeploy.`;
@@ -47,7 +50,10 @@ function remedy(
   if (/trigger/i.test(error) && !/input/i.test(error)) {
     return `Give ${workflow} a workflow_dispatch trigger.`;
   }
-  return `Make DISPATCH_INPUTS and the inputs of ${workflow} agree; \`debouncer doctor\` compares them.`;
+  return (
+    `Make DISPATCH_INPUTS and the inputs of ${workflow} agree; ` +
+    `\`debouncer doctor\` compares them.`
+  );
 }
 
 /** What became of a run that did not succeed, and what to do about it. */

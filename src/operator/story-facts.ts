@@ -8,7 +8,8 @@ export function factsOf(story: Story, now: number): [name: string, fact: string]
   const facts = {
     "Last event":
       lastEvent &&
-      `${lastEvent.event}, ${fromNow(lastEvent.at, now)}, delivery ${lastEvent.deliveryId}${unseen}`,
+      `${lastEvent.event}, ${fromNow(lastEvent.at, now)}, ` +
+        `delivery ${lastEvent.deliveryId}${unseen}`,
     Due: dueAt && fromNow(dueAt, now),
     Attempts: attempts,
     Error: error,

@@ -32,6 +32,8 @@ export const warningsOf = (facts: Facts): Warning[] =>
     (find) => find(facts) ?? [],
   );
 
+const sentence = (text: string): string => text.replace(/\.?$/, ".");
+
 const ofSeveral = (key: string, count: number): string =>
   count > 1 ? `${key}, and ${count - 1} more:` : `${key}:`;
 
@@ -41,17 +43,18 @@ function failing({ gates, waiting, now }: Facts): Warning | undefined {
   const last = all.at(-1);
   if (!last) return undefined;
   const { error, fix } = rowOf(last, gates, now);
-  const detail = `${ofSeveral(last.key, all.length)} ${error?.replace(/\.?$/, ".")} ${fix ?? ""}`;
+  const detail = `${ofSeveral(last.key, all.length)} ${sentence(error ?? "")} ${fix ?? ""}`;
   return { code: "failing", reason: "Dispatches are failing.", detail: detail.trim() };
 }
 
-const FEWER_REQUESTS = "DISPATCH_BATCH=true or a shorter DISPATCH_EVENTS needs fewer.";
+const FEWER_REQUESTS = "DISPATCH_BATCH=true or a shorter DISPATCH_EVENTS takes fewer requests.";
 
 function rateLimit({ gates, now }: Facts): Warning | undefined {
   for (const [account, { blocked }] of gates.ledger.budgets) {
     if (!blocked || blocked.untilAt <= now) continue;
     const ends = fromNow(isoTime(blocked.untilAt), now);
-    const detail = `It is that of ${account}, and ends ${ends}. ${blocked.error.replace(/\.?$/, ".")} GitHub allows only so many requests; ${FEWER_REQUESTS}`;
+    const whose = `It is that of ${account}, and ends ${ends}.`;
+    const detail = `${whose} ${sentence(blocked.error)} ${FEWER_REQUESTS}`;
     return { code: "rate-limit", reason: "A rate limit blocks dispatches.", detail };
   }
   return undefined;
@@ -62,7 +65,8 @@ function overdue({ gates, waiting, now }: Facts): Warning | undefined {
   const late = waiting.filter((each) => lateMs(each) > LATE_MS && each.waitsFor !== "resume");
   const [first] = late;
   if (!first || !gates.settings) return undefined;
-  const fix = `Raise DISPATCH_MAX_PER_MINUTE (${gates.settings.maxPerMinute}) if that is what holds it; ${FEWER_REQUESTS}`;
+  const rate = `DISPATCH_MAX_PER_MINUTE (${gates.settings.maxPerMinute})`;
+  const fix = `Raise ${rate} if that is what holds it. ${FEWER_REQUESTS}`;
   const since = `due for ${duration(lateMs(first))}. ${rowOf(first, gates, now).reason}`;
   const detail = `${ofSeveral(first.key, late.length)} ${since} ${fix}`;
   return { code: "overdue", reason: "Refreshes are late.", detail };

@@ -31,7 +31,9 @@ export function runUrl({ webUrl }: Ledger, key: string | undefined): string | un
   return `${webUrl}/${repo}/actions/runs/${id}`;
 }
 
-/** The run that a dispatch for this entry would queue behind, unless it is known to have started. */
+/**
+ * The run that a dispatch for this entry would queue behind, unless it is known to have started.
+ */
 export function runAhead(
   ledger: Ledger,
   key: Key,

@@ -33,19 +33,32 @@ export function renderSvg({ events, spanMs, policies }: Comparison): string {
       const highest = PLOT.top + (policies.length - 1 - index) * LABEL_GAP;
       labelY = Math.max(highest, Math.min(cy, labelY - LABEL_GAP));
       const colour = settings ? "#0a5cc2" : "#6a737f";
-      return `<path d="M${cx} ${cy}H${PLOT.right}L${PLOT.right + 16} ${labelY}" fill="none" stroke="${colour}" stroke-dasharray="2 3" opacity=".6"/>
+      return `<path d="M${cx} ${cy}H${PLOT.right}L${PLOT.right + 16} ${labelY}"
+  fill="none" stroke="${colour}" stroke-dasharray="2 3" opacity=".6"/>
 <circle cx="${cx}" cy="${cy}" r="5.5" fill="${colour}" stroke="#fff"/>
 <text x="${PLOT.right + 20}" y="${labelY + 4}" fill="${colour}">${name}: ${runs}</text>`;
     });
 
-  return `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${HEIGHT}" width="${WIDTH}" height="${HEIGHT}" font-family="system-ui, sans-serif" font-size="13" fill="#1b2029" role="img">
+  const gridLines = yTicks.map(
+    (runs) => `<path d="M${PLOT.left} ${y(runs)}H${PLOT.right}" stroke="#e6e9ee"/>
+<text x="${PLOT.left - 10}" y="${y(runs) + 4}" text-anchor="end">${runs}</text>`,
+  );
+  const xLabels = xTicks.map(
+    (each) => `<text x="${x(each)}" y="${PLOT.bottom + 20}" text-anchor="middle">${each}</text>`,
+  );
+
+  return `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${HEIGHT}"
+  width="${WIDTH}" height="${HEIGHT}" font-family="system-ui, sans-serif"
+  font-size="13" fill="#1b2029" role="img">
 <title>Workflow runs against median delay, by policy</title>
 <rect width="${WIDTH}" height="${HEIGHT}" rx="8" fill="#fff"/>
-<text x="20" y="32" font-size="15" font-weight="600">Runs against delay: ${events} events in ${duration(spanMs)}. Lower left is better.</text>
-${yTicks.map((runs) => `<path d="M${PLOT.left} ${y(runs)}H${PLOT.right}" stroke="#e6e9ee"/><text x="${PLOT.left - 10}" y="${y(runs) + 4}" text-anchor="end">${runs}</text>`).join("\n")}
-${xTicks.map((seconds) => `<text x="${x(seconds)}" y="${PLOT.bottom + 20}" text-anchor="middle">${seconds}</text>`).join("\n")}
-<text x="${(PLOT.left + PLOT.right) / 2}" y="${HEIGHT - 12}" text-anchor="middle">Median delay of news, in seconds</text>
-<text transform="translate(20 ${(PLOT.top + PLOT.bottom) / 2}) rotate(-90)" text-anchor="middle">Workflow runs</text>
+<text x="20" y="32" font-size="15" font-weight="600">
+  Runs against delay: ${events} events in ${duration(spanMs)}. Lower left is better.</text>
+${[...gridLines, ...xLabels].join("\n")}
+<text x="${(PLOT.left + PLOT.right) / 2}" y="${HEIGHT - 12}" text-anchor="middle">
+  Median time from news to dispatch, in seconds</text>
+<text transform="translate(20 ${(PLOT.top + PLOT.bottom) / 2}) rotate(-90)"
+  text-anchor="middle">Workflow runs</text>
 ${points.join("\n")}
 </svg>
 `;

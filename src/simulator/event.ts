@@ -1,7 +1,9 @@
 import { hash } from "node:crypto";
 import type { Payload } from "../intake/payload.ts";
 
-/** One line of a trace. It names a pull request, a commit, or both. A push is to the default branch. */
+/**
+ * One line of a trace. It names a pull request, a commit, or both. A push is to the default branch.
+ */
 export interface TraceEvent {
   t: number;
   event: string;

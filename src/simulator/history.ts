@@ -39,7 +39,10 @@ export interface Span {
   toAt: number;
 }
 
-/** Rebuilds a repository's traffic from its workflow runs: a commit's first run is its push, and each finished run a suite. */
+/**
+ * Rebuilds a repository's traffic from its workflow runs: a commit's first run is its push, and
+ * each finished run a suite.
+ */
 export async function fetchTrace(
   octokit: Octokit,
   repo: string,
@@ -48,7 +51,10 @@ export async function fetchTrace(
 ): Promise<TraceEvent[]> {
   const runs = new Map<number, Run>();
 
-  /** Reads whole seconds from `from` to `to`, halving the range while it holds more than a search returns. */
+  /**
+   * Reads whole seconds from `from` to `to`, halving the range while it holds more than a search
+   * returns.
+   */
   async function read(from: number, to: number): Promise<void> {
     const created = createdBetween(from * SECOND, to * SECOND);
     for (let page = 1; ; page += 1) {

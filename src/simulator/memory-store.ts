@@ -1,6 +1,9 @@
 import type { DocumentType, Listing, Metadata, Store, Stored } from "../store/store.ts";
 
-/** A store for one caller at a time. It keeps documents as objects, so that a tick costs microseconds. */
+/**
+ * A store for one caller at a time. It keeps documents as objects, so that a tick costs
+ * microseconds.
+ */
 export class MemoryStore implements Store {
   readonly #blobs = new Map<string, Stored<unknown> & { key: string }>();
   #writes = 0;

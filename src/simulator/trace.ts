@@ -73,7 +73,10 @@ const LogLine = v.looseObject({
 });
 const DELIVERY = /\{\s*"type"\s*:\s*"delivery"/;
 
-/** Reads a trace, or the webhook's log with whatever Netlify puts around its lines. Events come back in time order. */
+/**
+ * Reads a trace, or the webhook's log with whatever Netlify puts around its lines. Events come back
+ * in time order.
+ */
 export function parseTrace(text: string): TraceEvent[] {
   const lines = text.split(/\r\n?|\n/, MAX_LINES + 1);
   if (lines.length > MAX_LINES)

@@ -23,8 +23,8 @@ export async function load<T extends { revision: string }>(
 }
 
 /**
- * Applies `change` in place and commits it. When another writer got in first, `change` runs again on what that writer
- * stored. It returns false to write nothing.
+ * Applies `change` in place and commits it. When another writer got in first, `change` runs again
+ * on what that writer stored. It returns false to write nothing.
  */
 export async function update<T extends { revision: string }>(
   store: Store,

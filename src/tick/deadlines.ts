@@ -5,7 +5,9 @@ export const LIFE_MS = 30 * SECOND;
 
 export type Deadlines = ReturnType<typeof deadlinesFrom>;
 
-/** When each step of a tick gives up. A tick that starts late in its function gets less for each. */
+/**
+ * When each step of a tick gives up. A tick that starts late in its function gets less for each.
+ */
 export function deadlinesFrom(startAt: number, endAt = startAt + LIFE_MS) {
   const after = (seconds: number): number =>
     startAt + Math.floor(((endAt - startAt) * seconds * SECOND) / LIFE_MS);

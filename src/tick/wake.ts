@@ -27,7 +27,9 @@ interface News {
   listed: Listed[];
 }
 
-/** Runs lean ticks for a delivery that has been answered. If it fails, the schedule does the work. */
+/**
+ * Runs lean ticks for a delivery that has been answered. If it fails, the schedule does the work.
+ */
 export function wake(platform: Platform, written: Written[], startAt: number): Promise<void> {
   const site = siteOn(platform);
   return quietly(site, takeTurns(site, { written, listed: [] }, startAt + LIFE_MS));

@@ -13,14 +13,17 @@ export const BLOBS: Platform["blobs"] = {
 
 export interface LocalBlobs {
   answer(request: Request): Promise<Response>;
-  /** The server leaves empty folders behind, and a temporary file when it is killed in mid-write. */
+  /**
+   * The server leaves empty folders behind, and a temporary file when it is killed in mid-write.
+   */
   tidy(): Promise<void>;
 }
 
 /** Netlify's own local Blobs server, storing in `directory`. */
 export function localBlobs(directory: string): LocalBlobs {
   mkdirSync(directory, { recursive: true });
-  // Its start() would listen on every network interface, so its handler is called directly and it gets no socket.
+  // Its start() would listen on every network interface, so its handler is called directly and it
+  // gets no socket.
   const server = new BlobsServer({ directory });
   Object.assign(server, { address: BLOBS_ORIGIN });
   const handle: (request: Request) => Promise<Response> = Reflect.get(server, "handleRequest").bind(

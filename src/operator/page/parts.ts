@@ -35,5 +35,6 @@ export const row = (key: Markup, what: Markup, when: string): Markup =>
 export function list(title: string, rows: Markup[], total: number, which: string): Markup | null {
   if (rows.length === 0) return null;
   const cut = total > rows.length ? `the ${which} ${rows.length} of ${figure(total)}` : "";
-  return html`<h2>${title}${cut && html` <span class="dim">${cut}</span>`}</h2><ul class="card">${rows}</ul>`;
+  return html`<h2>${title}${cut && html` <span class="dim">${cut}</span>`}</h2>
+    <ul class="card">${rows}</ul>`;
 }

@@ -37,8 +37,8 @@ export function renderSearch({ result }: Search, webUrl: string | null, now: num
       lastEvent ? fromNow(lastEvent.at, now) : "",
     );
   const none = isBranch && otherCount === 0 && "None of its pull requests has had an event lately.";
-  return html`
-    ${isBranch && story.state === "unknown" && otherCount > 0 ? null : renderStory(story, webUrl, now, none)}
+  const isWorthTelling = !isBranch || story.state !== "unknown" || otherCount === 0;
+  return html`${isWorthTelling && renderStory(story, webUrl, now, none)}
     ${list(`In ${story.key}`, others.map(item), otherCount, "first")}`;
 }
 
@@ -48,9 +48,9 @@ function renderStory(
   now: number,
   note: string | false,
 ): Markup {
+  const link = runLink(story.lastRun?.url ?? null);
   const facts = factsOf(story, now).map(
-    ([name, fact]) =>
-      html`<dt>${name}</dt><dd>${prose(fact)}${name === "Last run" ? runLink(story.lastRun?.url ?? null) : null}</dd>`,
+    ([name, fact]) => html`<dt>${name}</dt><dd>${prose(fact)}${name === "Last run" && link}</dd>`,
   );
   return html`<section class="card story">
     <h2>${keyLinks(story.key, webUrl)}</h2>

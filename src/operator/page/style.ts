@@ -4,7 +4,8 @@ export const STYLE = `
   --in: #c3cddb; --out: #1f6fe0 }
 @media (prefers-color-scheme: dark) {
   :root { --page: #101318; --card: #191e26; --text: #e6e9ee; --dim: #9aa4b2; --line: #2c333e;
-    --link: #79b4ff; --good: #57cc7f; --warn: #e5b54d; --bad: #ff8289; --in: #414c5e; --out: #6aa9ff }
+    --link: #79b4ff; --good: #57cc7f; --warn: #e5b54d; --bad: #ff8289;
+    --in: #414c5e; --out: #6aa9ff }
 }
 * { box-sizing: border-box }
 body { margin: 0 auto; max-width: 62rem; padding: 1.25rem 1rem 3rem; background: var(--page);
