@@ -7,7 +7,7 @@ export type Key = string & { readonly isKey: true };
 export type Subject =
   { kind: "pull"; number: number } | { kind: "commit"; sha: string } | { kind: "branch" };
 
-/** A scope names what an operator acts on: everything, a repository, or a pull request. */
+/** A scope names what an operator acts on: everything, a repository, or one key. */
 export const EVERYTHING = "*";
 
 /** `owner/name`. It admits nothing that a URL path would escape or resolve. */
@@ -42,16 +42,18 @@ export const inScope = (key: string, scope: string): boolean =>
 
 export const scopeName = (scope: string): string => (scope === EVERYTHING ? "everything" : scope);
 
-const GITHUB_URL =
-  /^(?:https?:\/\/)?[^/]*[.:][^/]*\/([^/]+\/[^/?#]+)(?:\/?$|\/pull\/(\d+)(?:[/?#]|$))/;
+const SITE = /^(https?:\/\/)?[^/]*[.:][^/]*\//;
+const IN_URL = /^([^/]+\/[^/?#]+?)(?:\.git)?(?:\/?(?:$|\?)|\/(?:pull\/(\d+)|commit\/(\w+))\b)/;
+const AS_KEY = /^([^#@]+)(?:#(\d+)|@(\w+))?$/;
 
-/** Reads `owner/repo`, `owner/repo#12` or the URL of either, in any letter case. */
+/** Reads a key, or the URL of its page on GitHub, in any letter case. */
 export function parseScope(typed: string): Key | undefined {
   const text = typed.trim().toLowerCase();
-  const [, repo = "", number] = GITHUB_URL.exec(text) ?? /^([^#]+)(?:#(\d+))?$/.exec(text) ?? [];
+  const parts = SITE.test(text) ? IN_URL.exec(text.replace(SITE, "")) : AS_KEY.exec(text);
+  const [, repo = "", number, sha] = parts ?? [];
   if (!REPOSITORY.test(repo)) return undefined;
+  if (sha !== undefined) return SHA.test(sha) ? commitKey(repo, sha) : undefined;
   if (number === undefined) return branchKey(repo);
-  return Number(number) >= 1 && Number(number) <= MAX_NUMBER
-    ? pullKey(repo, Number(number))
-    : undefined;
+  const isValid = Number(number) >= 1 && Number(number) <= MAX_NUMBER;
+  return isValid ? pullKey(repo, Number(number)) : undefined;
 }

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { meantBy, type Variable } from "./names.ts";
+import { COMMON_NAME, meantBy, type Variable } from "./names.ts";
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
@@ -39,10 +39,7 @@ const nearMissesIn = perInstance((env) =>
   }),
 );
 
-/** Other programs have such names too, so a second token beside the real one is no mistake. */
-const COMMON_NAME = /^(GITHUB|ADMIN|FEED)_/;
-
-/** Names each variable that is set under a name a letter or two from a real one. */
+/** Names each near miss of a real name. A second token beside the real one is none. */
 export function misspellings(env: Env, only?: Variable): ConfigError[] {
   return nearMissesIn(env)
     .filter(({ typed, meant }) => (only ?? meant) === meant && text(env, typed))

@@ -23,6 +23,7 @@ export interface IntakeSettings {
   /** DISPATCH_REF as a check suite names it. */
   dispatchBranch: string | undefined;
   waitForChecks: boolean;
+  ignoreDrafts: boolean;
   /** There is no quiet period, so a recorded delivery wakes a tick. */
   atOnce: boolean;
   feed: boolean;
@@ -86,6 +87,7 @@ export function readIntakeSettings(env: Env, defaultAllowlist?: Allowlist): Inta
     dispatchRepository: unlessBroken(orError(() => readDispatchRepository(env))),
     dispatchBranch: text(env, "DISPATCH_REF")?.replace(/^refs\/(heads|tags)\//, ""),
     waitForChecks: orError(() => flag(env, "DEBOUNCE_WAIT_FOR_CHECKS")) === true,
+    ignoreDrafts: orError(() => flag(env, "IGNORE_DRAFTS")) === true,
     atOnce: Number(text(env, "DEBOUNCE_QUIET_SECONDS")) === 0,
     feed: readFeedSecret(env) !== undefined,
     feedOnly: isFeedOnly(env),

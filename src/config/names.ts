@@ -30,6 +30,9 @@ export const VARIABLES = [
 
 export type Variable = (typeof VARIABLES)[number];
 
+/** Other programs have names like these too. */
+export const COMMON_NAME = /^(GITHUB|ADMIN|FEED)_/;
+
 const MAX_TYPOS = 2;
 
 /** The known word that is at most two letters from what was typed. */
@@ -43,7 +46,15 @@ export function nearest<T extends string>(typed: string, known: readonly T[]): T
 
 /** The variable that a name was probably meant to be, unless the name is right as it is. */
 export function meantBy(name: string): Variable | undefined {
-  // The plural is three letters away, and the likeliest slip of all.
-  const meant = nearest(name.toUpperCase().replace(/^(ALLOWED_REPOSITOR)Y$/, "$1IES"), VARIABLES);
-  return meant === name ? undefined : meant;
+  const typed = name.toUpperCase();
+  const [firstWord = ""] = typed.split("_");
+  // These are cut short more often than they are mistyped.
+  const stem = /^(DISPATCH|DEBOUNCE|ALLOWED)_\w{3}/.test(typed) && typed.replace(/Y$/, "");
+  const meant =
+    VARIABLES.find((known) => known === typed) ??
+    VARIABLES.find((known) => stem && known.startsWith(stem)) ??
+    nearest(typed, VARIABLES);
+  // GITLAB_TOKEN is another program's, and no slip for GITHUB_TOKEN.
+  const isAnothers = meant && COMMON_NAME.test(meant) && !meant.startsWith(`${firstWord}_`);
+  return meant === name || isAnothers ? undefined : meant;
 }

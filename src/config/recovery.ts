@@ -20,7 +20,7 @@ export function readRecoverySettings(env: Env): RecoverySettings | undefined {
   if (!text(env, "GITHUB_APP_PRIVATE_KEY")) return undefined;
   // Netlify gives every function its site's main address and its name.
   const siteName = text(env, "SITE_NAME");
-  const addresses = [env.URL, siteName && `${siteName}.netlify.app`, text(env, "DEBOUNCER_URL")];
+  const addresses = [env.URL, siteName && `${siteName}.netlify.app`];
   const read = (): RecoverySettings => ({
     credentials: readCredentials(env),
     apiUrl: readApiUrl(env),

@@ -37,11 +37,13 @@ export interface Accepted {
 
 const Pull = v.object({
   state: v.string(),
+  updated_at: v.optional(v.string()),
   draft: v.optional(v.boolean(), false),
   head: v.object({ sha: v.pipe(v.string(), v.regex(SHA), v.toLowerCase()) }),
 });
 
-export type Pull = v.InferOutput<typeof Pull>;
+/** `githubAt` is GitHub's time for this state. */
+export type Pull = v.InferOutput<typeof Pull> & { githubAt: number };
 
 /** An answer, with the account whose rate limit it counted against and the state of that limit. */
 export type Answer<T> = ({ kind: "found"; value: T } | Failure) & {
@@ -140,9 +142,11 @@ export async function githubActions(
     readRun: (repo, id) => lookUp(repo, (octokit) => readRun(octokit, repo, id)),
     readJobs: (repo, id) => lookUp(repo, (octokit) => readJobs(octokit, repo, id)),
     readPull: (repo, pull_number) =>
-      lookUp(repo, async ({ rest }) =>
-        v.parse(Pull, (await rest.pulls.get({ ...repoParameters(repo), pull_number })).data),
-      ),
+      lookUp(repo, async ({ rest }) => {
+        const { data, headers } = await rest.pulls.get({ ...repoParameters(repo), pull_number });
+        const pull = v.parse(Pull, data);
+        return { ...pull, githubAt: dateOf({ date: pull.updated_at ?? headers.date }) ?? 0 };
+      }),
     hasUnfinishedChecks: (repo, sha) => lookUp(repo, (octokit) => readChecks(octokit, repo, sha)),
     appSlug: () => clients.installations?.memory.appSlug,
   };

@@ -48,15 +48,18 @@ export function judge(
   return { effect: event === "pull_request" || event === "push" ? "change" : "comment" };
 }
 
-/** An event that starts nothing may still tell of a head, or end the suite that a hold awaits. */
+/** An event that starts nothing may still tell of a head, a draft or the end of a suite. */
 function setAside(
   event: string,
   payload: Payload,
-  { waitForChecks }: IntakeSettings,
+  { waitForChecks, ignoreDrafts }: IntakeSettings,
   reason: string,
 ): Verdict {
   const tells =
-    event === "check_suite" ? waitForChecks : event === "push" || payload.pull_request?.head?.sha;
+    event === "push" ||
+    payload.pull_request?.head?.sha !== undefined ||
+    (ignoreDrafts && payload.issue?.draft !== undefined) ||
+    (waitForChecks && event === "check_suite");
   return { effect: tells ? "head-only" : "feed-only", reason };
 }
 
@@ -85,8 +88,7 @@ function judgeSuite(payload: Payload, settings: IntakeSettings): Verdict {
     return { effect: result, onDispatchRef: isDispatchRef(branch, settings) || undefined };
   }
   // Our own runs report here too. Only the tick can tell them from a fork's CI on a like branch.
-  const reason =
-    `CI on ${branch} starts no run, ` + "unless it is for the head of a fork's pull request";
+  const reason = `CI on ${branch} starts no run, unless its commit heads a fork's pull request`;
   return { effect: `fork-${result}`, reason };
 }
 

@@ -27,7 +27,7 @@ const Check = maybe(
     conclusion: Text,
     created_at: Time,
     app: App,
-    pull_requests: maybe(v.array(maybe(v.object({ number: IssueNumber, base: Side })))),
+    pull_requests: maybe(v.array(maybe(v.object({ number: IssueNumber, head: Side, base: Side })))),
   }),
 );
 

@@ -78,6 +78,7 @@ export function planDelivery(delivery: Delivery, settings: IntakeSettings): Plan
     before: event === "push" ? payload.before : undefined,
     // A suite's sender is whoever pushed. A status's sender is the CI that set it.
     pusher: about.topic === "checks" ? botOf(payload.commit?.author ?? payload.sender) : undefined,
+    namesHead: namesHead(payload, about) || undefined,
     onDispatchRef,
   };
   const name: MarkName =
@@ -114,6 +115,13 @@ function distinctionsOf(
   };
 }
 
+const namesHead = ({ check_suite: suite }: Payload, { ids, sha }: About): boolean =>
+  ids.length > 0 &&
+  (suite?.pull_requests?.every(
+    (each) => !ids.includes(each?.number ?? 0) || each?.head?.sha === sha,
+  ) ??
+    false);
+
 const digestOf = (name: string | undefined, length = 4): string | undefined =>
   name === undefined ? undefined : hash("sha1", name).slice(0, length);
 
@@ -142,5 +150,5 @@ function headOf({ event, payload, at }: Delivery): MarkBody["head"] {
   // A head that is the base's own commit is ours, whichever repository offers it.
   const fork = pull.head.repo?.id !== pull.base?.repo?.id && pull.head.sha !== pull.base?.sha;
   const closed = pull.state === "closed";
-  return { at: pull.updated_at ?? at, fork, closed, draft: pull.draft ?? false };
+  return { at: pull.updated_at ?? at, fork, closed, draft: pull.draft };
 }

@@ -11,7 +11,7 @@ import { tick } from "../tick/tick.ts";
 import { lookAgain } from "../tick/wake.ts";
 import { counted } from "../words.ts";
 import { openStoreOf } from "./view.ts";
-import { resumeCommand } from "./waiting.ts";
+import { allWaiting, resumeCommand } from "./waiting.ts";
 
 export const CONTROLS = ["pause", "resume", "flush", "drop"] as const;
 export type Control = (typeof CONTROLS)[number];
@@ -113,7 +113,13 @@ async function carryOut(site: Site, action: Command["action"], scope: string): P
     const message = `Dropped ${counted(dropped, "refresh", "refreshes")} of ${scope}.${doubt}`;
     return { effective: dropped > 0 || doubt === "", message };
   }
-  const left = [...ledger.entries.pending.keys()].filter((key) => inScope(key, scope)).length;
+  const gates = gatesOf(ledger, site.settings);
+  if (!gates.settings) {
+    return { effective: false, message: "Nothing can be sent; `debouncer status` says why." };
+  }
+  const left = allWaiting(gates, site.now()).filter(
+    ({ key, waitsFor }) => inScope(key, scope) && waitsFor !== "draft",
+  ).length;
   const results = [
     `Sent ${counted(dispatched, "dispatch", "dispatches")}`,
     site.settings.dispatch?.dryRun && "DISPATCH_DRY_RUN is on, so no run started",

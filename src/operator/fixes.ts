@@ -45,7 +45,7 @@ function remedy(
     );
   }
   if (status !== 422) return `Check that ${repo} still exists, and is not blocked.`;
-  if (/\bref\b/i.test(error)) return `Create ${ref}, or correct DISPATCH_REF and redeploy.`;
+  if (/no ref found/i.test(error)) return `Create ${ref}, or correct DISPATCH_REF and redeploy.`;
   if (/disabled/i.test(error)) return `Enable ${workflow} on the Actions tab of ${repo}.`;
   if (/trigger/i.test(error) && !/input/i.test(error)) {
     return `Give ${workflow} a workflow_dispatch trigger.`;

@@ -2,6 +2,7 @@ import { scopeName } from "../keys.ts";
 import type { Status } from "./status.ts";
 import { resumeCommand } from "./waiting.ts";
 
+export const FEED_ONLY = "This site serves the change feed, and dispatches nothing.";
 const PAUSES_SHOWN = 5;
 
 /** What an operator should know besides problems and warnings, on the page and in the terminal. */
@@ -13,7 +14,7 @@ export function noticesOf({ paused, counts, dryRun, feedOnly, complete }: Status
       .map((scope) => `Paused: ${scopeName(scope)}. Undo it with ${resumeCommand(scope)}.`),
     more > 0 && `${more} more are paused; \`debouncer status --json\` lists the first 50.`,
     dryRun && "DISPATCH_DRY_RUN is on, so no run is started.",
-    feedOnly && "This site serves the change feed, and dispatches nothing.",
+    feedOnly && FEED_ONLY,
     !counts && "What is waiting is unknown.",
     counts &&
       !complete &&

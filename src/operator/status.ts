@@ -3,7 +3,7 @@ import { EVERYTHING, type Key } from "../keys.ts";
 import type { Platform } from "../platform.ts";
 import { type Gates, gatesOf } from "../queue/gates.ts";
 import type { BadEnd, Ledger } from "../queue/ledger.ts";
-import { isSlowed, loopAdvice } from "../queue/loops.ts";
+import { isSlowed, loopAdvice, senderOf } from "../queue/loops.ts";
 import { runUrl } from "../queue/runs.ts";
 import { summarise } from "../queue/summary.ts";
 import { load } from "../store/update.ts";
@@ -16,11 +16,11 @@ import { type Problem, problemsOf } from "./health.ts";
 import { type RecoveryStatus, readRecovery } from "./recovery.ts";
 import { savingOf, type Totals } from "./saving.ts";
 import { listFirstMarks, previewFold, reader } from "./view.ts";
-import { rowOf, type State, type Waiting, type WaitingRow, waitingOf } from "./waiting.ts";
+import { allWaiting, rowOf, type State, type Waiting, type WaitingRow } from "./waiting.ts";
 import { type Warning, warningsOf } from "./warnings.ts";
 
 /** This keeps the answer quick and small, however much is waiting. */
-export const ROWS_SHOWN = 50;
+const ROWS_SHOWN = 50;
 
 interface Lists {
   paused: string[];
@@ -128,18 +128,12 @@ function headlineOf(status: Pick<Status, "problems" | "warnings" | "paused" | "d
   return warnings[0]?.reason.replace(/\.$/, "") ?? (dryRun ? "Dry run" : "Healthy");
 }
 
-/** Oldest first. */
-export const allWaiting = (gates: Gates, now: number): Waiting[] =>
-  Array.from(gates.ledger.entries.pending, ([key, entry]) =>
-    waitingOf(key, entry, gates, now),
-  ).sort((a, b) => a.entry.wait.firstEventAt - b.entry.wait.firstEventAt);
-
 const loopsOf = ({ loops }: Ledger, now: number): Status["loops"] =>
   [...loops.values()]
     .filter((loop) => isSlowed(loop) && now - loop.lastRunAt < HOUR)
     .map((loop) => ({
       key: loop.key,
-      sender: loop.bot ? `${loop.bot}[bot]` : "CI",
+      sender: senderOf(loop),
       reason: loopAdvice(loop),
     }));
 

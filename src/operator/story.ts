@@ -15,6 +15,7 @@ import { ledgerOf } from "../tick/stored-ledger.ts";
 import { isoTime, SECOND } from "../time.ts";
 import { figure } from "../words.ts";
 import { describeEnd } from "./fixes.ts";
+import { FEED_ONLY } from "./notices.ts";
 import { listMarksOf, openStoreOf, previewFold } from "./view.ts";
 import { resumeCommand, rowOf, type State, type WaitingRow, waitingOf } from "./waiting.ts";
 
@@ -146,7 +147,7 @@ function outcomeOf(
 }
 
 function whyUnknown({ settings }: Site, key: Key): string {
-  if (settings.feedOnly) return "This site serves the change feed, and dispatches nothing.";
+  if (settings.feedOnly) return FEED_ONLY;
   if (settings.allowed?.(repoOf(key)) === false) {
     return `${repoOf(key)} is not in ALLOWED_REPOSITORIES, so its events are ignored.`;
   }

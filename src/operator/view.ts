@@ -51,7 +51,8 @@ export async function listMarksOf(store: Store, repo: string, now: number): Prom
  * that was all of them.
  */
 export async function previewFold(site: Site, ledger: Ledger, listed: Listed[]): Promise<boolean> {
-  const changed = changedMarks(ledger, listed, site.settings);
+  // Marks that a tick leaves until DISPATCH_EVENTS is mended are waiting all the same.
+  const changed = changedMarks(ledger, listed, { events: new Set() });
   const first = changed.slice(0, MAX_UNSEEN_READ);
   const { marks, fault } = await readMarks(openStoreOf(site), ledger, first, () => false);
   if (fault) throw new Error(fault);

@@ -6,7 +6,7 @@ import { DROP_REASONS } from "../queue/drop.ts";
 import type { PendingEntry } from "../queue/entry.ts";
 import type { Gates } from "../queue/gates.ts";
 import { loopAdvice, loopBehind } from "../queue/loops.ts";
-import { next, type Reason, type Step } from "../queue/next.ts";
+import { isSetAside, next, type Reason, type Step } from "../queue/next.ts";
 import { workflowRepoOf } from "../queue/target.ts";
 import { duration, isoTime } from "../time.ts";
 import { fixForFailure } from "./fixes.ts";
@@ -36,10 +36,16 @@ export interface WaitingRow extends Pick<Waiting, "key" | "state" | "waitsFor"> 
 
 const GOES_BY_ITSELF: readonly Reason[] = ["quiet", "max-wait", "tick"];
 
+/** Oldest first. */
+export const allWaiting = (gates: Gates, now: number): Waiting[] =>
+  [...gates.ledger.entries.pending]
+    .sort(([, a], [, b]) => a.wait.firstEventAt - b.wait.firstEventAt)
+    .map(([key, entry]) => waitingOf(key, entry, gates, now));
+
 export function waitingOf(key: Key, entry: PendingEntry, gates: Gates, now: number): Waiting {
   const step = next(key, entry, gates, now);
   const waitsFor = step.do === "wait" ? step.reason : "tick";
-  const isFailing = waitsFor !== "resume" && failureOf(gates.ledger, key, entry) !== undefined;
+  const isFailing = !isSetAside(step) && failureOf(gates.ledger, key, entry) !== undefined;
   const state = isFailing ? "failing" : GOES_BY_ITSELF.includes(waitsFor) ? "pending" : "held";
   return { key, entry, step, waitsFor, state };
 }

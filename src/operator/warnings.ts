@@ -1,5 +1,5 @@
 import type { Gates } from "../queue/gates.ts";
-import { isHarmless } from "../queue/runs.ts";
+import { isHarmless, runUrl } from "../queue/runs.ts";
 import { duration, fromNow, HOUR, isoTime, MINUTE } from "../time.ts";
 import { counted } from "../words.ts";
 import { describeEnd } from "./fixes.ts";
@@ -72,15 +72,15 @@ function overdue({ gates, waiting, now }: Facts): Warning | undefined {
   return { code: "overdue", reason: "Refreshes are late.", detail };
 }
 
-function runners({ waiting, now }: Facts): Warning | undefined {
-  const stalled = waiting.filter(
-    ({ waitsFor, entry }) =>
-      waitsFor === "runner" && now - (entry.wait.delay?.sinceAt ?? now) > STALLED_MS,
+function runners({ gates: { ledger } }: Facts): Warning | undefined {
+  const stalled = [...ledger.runs].filter(
+    ([, run]) => !run.started && run.readAt - run.at > STALLED_MS,
   );
-  const [first] = stalled;
-  if (!first) return undefined;
-  const fix = "Check the runners, and whether the run awaits an approval.";
-  const detail = `${ofSeveral(first.key, stalled.length)} its last run has not started. ${fix}`;
+  const [key, run] = stalled[0] ?? [];
+  if (!run) return undefined;
+  const how = `its run has been queued for ${duration(run.readAt - run.at)}.`;
+  const fix = `Check the runners, and whether it awaits an approval: ${runUrl(ledger, key) ?? key}`;
+  const detail = `${ofSeveral(run.keys[0] ?? "", stalled.length)} ${how} ${fix}`;
   return { code: "runners", reason: "Runs are not starting.", detail };
 }
 
@@ -116,7 +116,7 @@ function recovery({ recovery: status }: Facts): Warning | undefined {
   if (status?.state !== "failing") return undefined;
   return {
     code: "recovery",
-    reason: "Missed deliveries cannot be recovered.",
+    reason: "Missed deliveries are not coming back.",
     detail: status.reason,
   };
 }

@@ -34,6 +34,7 @@ export type Change =
   | { type: "unforced" }
   | { type: "dropped"; reason: DropReason }
   | { type: "head-moved" }
+  | { type: "draft-unknown" }
   | { type: "made-ready"; at: number }
   | { type: "suite-ended"; at: number }
   | { type: "found-due"; sinceAt: number | undefined }
@@ -74,6 +75,8 @@ function applyToPending(entry: PendingEntry, change: Change): Entry {
   switch (change.type) {
     case "unforced":
       return withWait(entry, { forcedAt: undefined });
+    case "draft-unknown":
+      return withWait(entry, { draftUnknown: true });
     case "made-ready":
       return withWait(entry, { firstEventAt: change.at, maxWaitFromAt: change.at });
     case "found-due":

@@ -1,24 +1,35 @@
-import { asKey, EVERYTHING, inScope, subjectOf } from "../keys.ts";
+import { asKey, EVERYTHING, inScope, type Key, subjectOf } from "../keys.ts";
 import type { LogLine } from "../log.ts";
 import { dropEntry } from "./drop.ts";
 import { isPending } from "./entry.ts";
 import { type Command, change, type Ledger } from "./ledger.ts";
 
 /** Carries out what operators asked for. It follows the fold, so as to reach the latest events. */
-export function applyCommands(ledger: Ledger, now: number): LogLine[] {
+export function applyCommands(ledger: Ledger, ignoreDrafts: boolean, now: number): LogLine[] {
   return ledger.commands.splice(0).flatMap((command) => {
     if (command.action === "drop") return dropScope(ledger, command);
-    forceScope(ledger, command.scope, now);
+    forceScope(ledger, command.scope, ignoreDrafts, now);
     return [];
   });
 }
 
-function forceScope(ledger: Ledger, scope: string, at: number): void {
-  const keys = [...ledger.entries.pending.keys()].filter((key) => inScope(key, scope));
-  // With nothing waiting, a pull request is refreshed all the same, and a branch whose run failed.
-  const named = scope === EVERYTHING ? undefined : asKey(scope);
-  if (named && (subjectOf(named).kind === "pull" || ledger.badEnds.has(named))) keys.push(named);
+function forceScope(ledger: Ledger, scope: string, ignoreDrafts: boolean, at: number): void {
+  const isDraft = (key: Key): boolean => ignoreDrafts && ledger.heads.get(key)?.draft === true;
+  const keys = [...ledger.entries.pending.keys()].filter(
+    (key) => inScope(key, scope) && !isDraft(key),
+  );
+  if (scope !== EVERYTHING && isMeantItself(ledger, asKey(scope))) keys.push(asKey(scope));
   for (const key of keys) change(ledger, key, { type: "forced", at });
+}
+
+/**
+ * Whether a flush that names this key refreshes it whatever its state. A repository's name also
+ * stands for its default branch, which is sent again only if its last run came to nothing.
+ */
+function isMeantItself({ entries, badEnds }: Ledger, key: Key): boolean {
+  const { kind } = subjectOf(key);
+  if (kind === "branch") return badEnds.has(key) || entries.get(key)?.sent?.dryRun === true;
+  return kind === "pull" || entries.has(key);
 }
 
 /** Events that came after the command are not what the operator meant. */

@@ -37,6 +37,8 @@ const Wait = v.object({
   ci: v.optional(v.object({ sha: Text, at: At })),
   /** No tick saw any of these events until long after it happened. */
   backlog: v.optional(v.boolean()),
+  /** GitHub could not say whether it is a draft, so this once it is taken for none. */
+  draftUnknown: v.optional(v.boolean()),
   forcedAt: v.optional(At),
   /** Since when nothing but lack of time, or of requests, has kept it from going. */
   dueSinceAt: v.optional(At),

@@ -108,7 +108,7 @@ function foldEvent(folding: Fold, mark: Mark): void {
 }
 
 /** The pull requests that CI is about, and the bare commit where it may be another's too. */
-function keysOfChecks({ ledger: { heads }, lines }: Fold, mark: Mark): Key[] {
+function keysOfChecks({ ledger: { heads }, settings, lines }: Fold, mark: Mark): Key[] {
   const { repo, sha = "", effect } = mark.name;
   const { deliveryId: id, event, branch } = mark.body;
   const commit = commitKey(repo, sha);
@@ -125,7 +125,8 @@ function keysOfChecks({ ledger: { heads }, lines }: Fold, mark: Mark): Key[] {
   const accountsFor = (key: Key): boolean => {
     const theirs = heads.get(key)?.branch;
     const isOtherBranch = event === "status" || (branch && theirs && branch !== theirs);
-    return !isOtherBranch || !heads.isSuperseded(key, sha);
+    const isHeldDraft = settings.dispatch?.ignoreDrafts && heads.get(key)?.draft;
+    return !isOtherBranch || isHeldDraft === true || !heads.isSuperseded(key, sha);
   };
   return [...listed, ...joined, ...(byCommitAlone && !joined.some(accountsFor) ? [commit] : [])];
 }
@@ -146,11 +147,7 @@ function foldChecks(folding: Fold, mark: Mark): void {
       continue;
     }
     const isBareCommit = key === commitKey(repo, sha ?? "");
-    // CI of an unknown commit suggests a push that we missed, which {{sha}} must not pass over.
-    if (sha && settings.dispatch?.needsSha && !isBareCommit && !ledger.heads.knows(key, sha)) {
-      const tiedAt = ledger.heads.get(key)?.movedAt ?? 0;
-      ledger.heads.learnCommit(key, { sha, at: tiedAt, moves: false }, now);
-    }
+    if (settings.dispatch?.needsSha && !isBareCommit) learnFromChecks(folding, key, mark);
     const shortSha = sha?.slice(0, FAILED_SHA_LENGTH) ?? "";
     const counted = ledger.entries.get(key)?.failedSha?.slice(0, FAILED_SHA_LENGTH);
     const isFirstFailure = effect.endsWith("failed") && counted !== shortSha;
@@ -163,6 +160,14 @@ function foldChecks(folding: Fold, mark: Mark): void {
     };
     change(ledger, key, deliveryOf(mark, facts, now));
   }
+}
+
+/** CI of an unknown commit suggests a push that we missed, which `{{sha}}` must not pass over. */
+function learnFromChecks({ ledger: { heads }, now }: Fold, key: Key, { name, body }: Mark): void {
+  const { sha } = name;
+  // As the only commit known it would pass for the head, so then the payload must say that it is.
+  if (!sha || heads.knows(key, sha) || (!heads.currentOf(key) && !body.namesHead)) return;
+  heads.learnCommit(key, { sha, at: heads.get(key)?.movedAt ?? 0, moves: false }, now);
 }
 
 type Facts = Pick<Delivered, "cause" | "bot" | "urgent" | "failedSha" | "ci">;

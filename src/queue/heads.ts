@@ -56,8 +56,8 @@ function commitIn(head: Head, sha: string): Commit {
 }
 
 /** The preferred commit becomes the current one, unless a later push has replaced it. */
-function putFirst(head: Head, preferred: Commit): void {
-  const first = [preferred, ...head.commits].find((each) => !isSuperseded(head, each)) ?? preferred;
+function putFirst(head: Head, preferred: Commit, latest: Commit): void {
+  const first = [preferred, ...head.commits].find((each) => !isSuperseded(head, each)) ?? latest;
   const others = head.commits.filter((commit) => commit !== first);
   const isTied = ({ replacedAt }: Commit): boolean =>
     replacedAt !== undefined && replacedAt === head.movedAt;
@@ -88,15 +88,15 @@ export class Heads extends Map<Key, Head> {
       replaced.replacedAt = Math.max(at, replaced.replacedAt ?? at);
       if (replaced.seenAt === at) replaced.seenAt = at - 1;
     }
-    putFirst(head, leads ? commit : (previous ?? commit));
+    putFirst(head, leads ? commit : (previous ?? commit), commit);
     this.#index(key, sha);
     return head.commits[0] !== previous;
   }
 
-  /** Takes GitHub's own word for which commit is the head. */
-  confirm(key: Key, sha: string, now: number): void {
+  /** Takes GitHub's own word for which commit was the head at its time `readAt`. */
+  confirm(key: Key, sha: string, readAt: number, now: number): void {
     const { commits, movedAt = 0 } = this.#touch(key, now);
-    const at = Math.max(movedAt, ...commits.map(({ seenAt }) => seenAt));
+    const at = Math.max(readAt, movedAt, ...commits.map(({ seenAt }) => seenAt));
     for (const commit of commits) commit.seenAt = Math.min(commit.seenAt, at - 1);
     this.learnCommit(key, { sha, at, moves: true }, now);
   }

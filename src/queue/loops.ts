@@ -51,11 +51,13 @@ export function countRun(ledger: Ledger, key: Key, wait: Wait, at: number): Loop
   return isSlowed(loop) ? loop : undefined;
 }
 
-export function loopAdvice({ bot }: Loop): string {
+export const senderOf = ({ bot }: Loop): string => (bot ? `${bot}[bot]` : "CI");
+
+export function loopAdvice(loop: Loop): string {
   const sign = "which looks like a loop, so they are slowed down.";
-  if (!bot)
+  if (!loop.bot)
     return `Nothing but CI has caused its latest runs, ${sign} Check that no run starts CI.`;
-  const login = `${bot}[bot]`;
+  const login = senderOf(loop);
   const fix = `To stop it, add ${login} to IGNORED_SENDERS.`;
   return `Nothing but ${login} and CI has caused its latest runs, ${sign} ${fix}`;
 }

@@ -142,7 +142,7 @@ function pullStep(it: Case): Step | undefined {
   if (subject.kind !== "pull") return undefined;
   const lacksSha = settings.needsSha && !ledger.heads.isCertain(key);
   const mayBeDraft = settings.ignoreDrafts && ledger.heads.get(key)?.draft === undefined;
-  if (!lacksSha && (!mayBeDraft || isPressing(it))) return undefined;
+  if (!lacksSha && (!mayBeDraft || it.entry.wait.draftUnknown || isPressing(it))) return undefined;
   // The dispatch cannot do without this look-up, so it has a dispatch's claim on the budget.
   const blocked = blockOn(ledger, accountOf(settings.credentials, repoOf(key)), now);
   if (blocked) return wait("rate-limit", blocked.untilAt);
@@ -188,3 +188,7 @@ function checksStep(it: Case): Step | undefined {
   const hasWaitedEnough = now >= (heldSinceAt ?? firstEventAt) + HOLD_MS;
   return isUnreadable || hasWaitedEnough ? undefined : wait("look-up", nextMinute(now));
 }
+
+/** A person has set it aside, so whatever failed before is no trouble of the site's. */
+export const isSetAside = (step: Step): boolean =>
+  step.do === "wait" && (step.reason === "resume" || step.reason === "draft");

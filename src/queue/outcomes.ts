@@ -4,7 +4,7 @@ import type { LogLine } from "../log.ts";
 import { countRefusal, isOpen, isProbe } from "./breakers.ts";
 import type { Failure, PendingEntry } from "./entry.ts";
 import { change, type Ledger } from "./ledger.ts";
-import { countRun, loopAdvice } from "./loops.ts";
+import { countRun, loopAdvice, senderOf } from "./loops.ts";
 import type { Why } from "./next.ts";
 import { runKey, webUrlOf } from "./runs.ts";
 import { commitOf } from "./target.ts";
@@ -54,10 +54,7 @@ export function recordAccepted(
     });
     ledger.breakers.delete(repoOf(key));
     const loop = countRun(ledger, key, entry.wait, at);
-    if (loop) {
-      const sender = loop.bot ? `${loop.bot}[bot]` : "CI";
-      lines.push({ type: "loop", key, sender, reason: loopAdvice(loop) });
-    }
+    if (loop) lines.push({ type: "loop", key, sender: senderOf(loop), reason: loopAdvice(loop) });
     const waitedMs = Math.max(0, at - entry.wait.firstEventAt);
     ledger.recent.unshift({ key, at, why, waitedMs, dryRun, run });
     hour.refreshes += 1;

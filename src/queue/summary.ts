@@ -4,7 +4,7 @@ import { failureOf } from "./breakers.ts";
 import type { Failure, PendingEntry } from "./entry.ts";
 import type { Gates } from "./gates.ts";
 import { change } from "./ledger.ts";
-import { next, type Step } from "./next.ts";
+import { isSetAside, next, type Step } from "./next.ts";
 
 /** Refused work with no new event for this long is taken to be for a repository that is gone. */
 const STALE_AFTER_MS = 2 * DAY;
@@ -26,10 +26,10 @@ export type Summary = v.InferOutput<typeof Summary>;
 type Trouble = v.InferOutput<typeof Trouble>;
 
 /** Nothing of the entry's own holds it back: only time, or GitHub's limits. */
-export const isDue = (step: Step): boolean =>
+const isDue = (step: Step): boolean =>
   step.do !== "wait" || ["tick", "rate-limit", "look-up"].includes(step.reason);
 
-export const isStale = (entry: PendingEntry, failure: Failure, now: number): boolean =>
+const isStale = (entry: PendingEntry, failure: Failure, now: number): boolean =>
   failure.outcome === "refused" && now - entry.lastEventAt > STALE_AFTER_MS;
 
 /** Notes since when each entry has been due. Returns whether anything changed. */
@@ -51,7 +51,8 @@ const withOneMore = (trouble: Trouble | undefined, key: string, sinceAt: number)
   count: (trouble?.count ?? 0) + 1,
 });
 
-export function summarise({ ledger, settings, pauseOver }: Gates, now: number): Summary {
+export function summarise(gates: Gates, now: number): Summary {
+  const { ledger, settings } = gates;
   const { entries, runs, seen, commands, expiredAt, feedGapAt, lease } = ledger;
   const isIdle = entries.pending.size + runs.size + seen.size + commands.length === 0;
   const summary: Summary = {
@@ -60,9 +61,9 @@ export function summarise({ ledger, settings, pauseOver }: Gates, now: number): 
     leased: lease && true,
   };
   for (const [key, entry] of settings ? entries.pending : []) {
-    if (pauseOver(key)) continue;
     const failure = failureOf(ledger, key, entry);
-    if (failure && isStale(entry, failure, now)) continue;
+    if (failure && (isStale(entry, failure, now) || isSetAside(next(key, entry, gates, now))))
+      continue;
     if (failure) summary.failing = withOneMore(summary.failing, key, failure.sinceAt);
     const { dueSinceAt } = entry.wait;
     if (dueSinceAt !== undefined) summary.due = withOneMore(summary.due, key, dueSinceAt);

@@ -62,7 +62,8 @@ export async function compare(events: readonly TraceEvent[], env: Env = {}): Pro
     isChosen(chosen, event, action),
   );
   const [first, last] = [happenings[0], happenings.at(-1)];
-  if (!first || !last) throw new Error("The input holds no event that would start a run.");
+  if (!first || !last)
+    throw new Error(`The input holds no event that would start a run: none of ${[...chosen]}.`);
   const spanMs = last.at - first.at;
 
   const sites = OURS.map(({ name, settings: own }) => {

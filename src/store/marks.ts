@@ -91,6 +91,8 @@ const MarkBody = v.object({
   before: Text,
   /** For CI: the bot whose commit it is, without "[bot]". */
   pusher: Text,
+  /** For a suite: the pull requests that it lists have its commit as their head. */
+  namesHead: v.optional(v.boolean()),
   /** For CI: its branch is named like DISPATCH_REF, in what seems to be another repository. */
   onDispatchRef: v.optional(v.boolean()),
   /** The instance that wrote the mark, and how many deliveries it had recorded by then. */

@@ -83,7 +83,8 @@ async function tryToClaim(
     // Folding moves entries on, so a tick that has outlived its lease must not settle them.
     ledger.lease = undefined;
     ledger.minute = minuteOf(ledger, at);
-    lines = [...fold(ledger, marks, settings, at), ...applyCommands(ledger, at)];
+    lines = fold(ledger, marks, settings, at);
+    lines = lines.concat(applyCommands(ledger, settings.dispatch?.ignoreDrafts ?? false, at));
 
     const gates = gatesOf(ledger, settings);
     const left = gates.settings ? dispatchesLeft(ledger, gates.settings, at) : 0;

@@ -71,11 +71,10 @@ async function readPull(round: Round, key: Key, number: number): Promise<boolean
   const { ledger, actions, settings, now, log } = round;
   const repo = repoOf(key);
   const answer = await round.request(repo, "dispatch", () => actions.readPull(repo, number));
-  const at = ledger.heads.get(key)?.stateAt ?? 0;
   if (answer.kind === "found") {
-    const { head, draft, state } = answer.value;
-    ledger.heads.learnState(key, { at: at + 1, closed: state === "closed", draft }, now());
-    if (settings.needsSha) ledger.heads.confirm(key, head.sha, now());
+    const { head, draft, state, githubAt } = answer.value;
+    ledger.heads.learnState(key, { at: githubAt, closed: state === "closed", draft }, now());
+    if (settings.needsSha) ledger.heads.confirm(key, head.sha, githubAt, now());
     return true;
   }
 
@@ -85,8 +84,7 @@ async function readPull(round: Round, key: Key, number: number): Promise<boolean
   const entry = ledger.entries.pending.get(key);
   if (!entry || answer.kind === "rate-limited") return false;
   if (!settings.needsSha || ledger.heads.isCertain(key)) {
-    // In doubt, it is no draft.
-    ledger.heads.learnState(key, { at, closed: false, draft: false }, now());
+    change(ledger, key, { type: "draft-unknown" });
     return true;
   }
   const workflowRepo = workflowRepoOf(key, settings);

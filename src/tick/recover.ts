@@ -4,7 +4,7 @@ import { type RecoverySettings, readRecoverySettings } from "../config/recovery.
 import { openClients } from "../github/actions.ts";
 import { APP_HOOK, askAgain, listAttempts, reachMsOf } from "../github/deliveries.ts";
 import { failureOf, statusOf } from "../github/failure.ts";
-import { isHookDown, noteAttempts, toAskFor } from "../github/missed-deliveries.ts";
+import { noteAsked, noteAttempts, startOver, toAskFor } from "../github/missed-deliveries.ts";
 import { messageOf } from "../log.ts";
 import type { Platform } from "../platform.ts";
 import { TICK_JITTER_MS } from "../queue/timing.ts";
@@ -13,6 +13,7 @@ import { expireFrom } from "../store/table.ts";
 import { update } from "../store/update.ts";
 import { HOUR, MINUTE } from "../time.ts";
 import type { Deadlines } from "./deadlines.ts";
+import { MAX_UNANSWERED } from "./round.ts";
 import { RECOVERY, type Recovery } from "./stored-recovery.ts";
 
 const LOOK_EVERY_MS = 10 * MINUTE;
@@ -76,48 +77,58 @@ async function look(it: Look, { log }: Platform): Promise<number> {
   try {
     const { url = "" } = (await app.rest.apps.getWebhookConfigForApp()).data;
     if (!settings.isOurHook(url)) {
-      state.obstacle = { pointsElsewhere: true, error: "The App's webhook points elsewhere." };
+      // Its query or its login may hold another service's secret.
+      const where = URL.canParse(url) ? new URL(url).host + new URL(url).pathname : "nothing";
+      const error = `The App's webhook points at ${where}, not at this site's, and is left alone.`;
+      state.obstacle = { pointsElsewhere: true, error };
       return LOOK_EVERY_MS;
     }
-    if (state.secrets !== settings.secrets) {
-      for (const delivery of missed.deliveries.values()) delivery.tries = 0;
-      [state.secrets, missed.failedAgainAt] = [settings.secrets, 0];
-    }
-    await list(it);
-    const wasDown = isHookDown(missed);
+    if (state.secrets !== settings.secrets) startOver(missed);
+    state.secrets = settings.secrets;
+    await listNewest(it);
+    // What is known to be missed is asked for even if listing further back fails.
+    const failure = await listOlder(it).catch((error) => error);
     const asked = await ask(it);
+    if (failure) throw failure;
     [state.lookedAt, state.obstacle] = [now(), undefined];
     const recovered = missed.recovered - recoveredBefore;
     if (asked + recovered > 0) log({ type: "recovery", asked, recovered });
     // The next tick sees what came of these requests, and goes on with the rest.
-    const hasMore = state.stretches.length > 0 || toAskFor(missed, now()).length > 0;
-    return asked > 0 || (hasMore && !wasDown) ? MINUTE : LOOK_EVERY_MS;
+    const hasMore =
+      (state.stretches.length > 0 && !isFull(state)) || toAskFor(missed, now()).length > 0;
+    return asked > 0 || hasMore ? MINUTE : LOOK_EVERY_MS;
   } catch (error) {
     const failure = failureOf(error, now());
     // An App with no webhook of its own has no settings for one.
     const pointsElsewhere = statusOf(error) === 404;
-    state.obstacle = { pointsElsewhere, error: failure.reason };
+    const why = pointsElsewhere ? "The App has no webhook." : failure.reason;
+    state.obstacle = { pointsElsewhere, error: why };
     if (failure.kind === "rate-limited") return failure.untilAt - now() + MINUTE;
     if (!pointsElsewhere) log({ type: "recovery", error: failure.reason });
     return failure.kind === "unknown" ? 2 * MINUTE : LOOK_EVERY_MS;
   }
 }
 
-/** Lists the attempts since the last look, and then whatever earlier looks had no time for. */
-async function list({ app, state, settings, hasTime, now }: Look): Promise<void> {
+const isFull = ({ missed }: Recovery): boolean =>
+  [...missed.deliveries.values()].filter(({ tries }) => tries === 0).length >= MAX_UNASKED;
+
+/** Lists the first page of the attempts since the last look, and notes where the rest begin. */
+async function listNewest({ app, state, settings, now }: Look): Promise<void> {
   const { missed, stretches } = state;
   const reachAt = now() - reachMsOf(settings.apiUrl);
   expireFrom(missed.deliveries, reachAt, MAX_KEPT, ({ at }) => at);
-  const isFull = (): boolean =>
-    [...missed.deliveries.values()].filter(({ tries }) => tries === 0).length >= MAX_UNASKED;
-
   const backToAt = state.listedToAt - OVERLAP_MS;
   const newest = await listAttempts(app, APP_HOOK, Math.max(backToAt, reachAt), undefined);
   noteAttempts(missed, newest.attempts);
   state.listedToAt = newest.githubAt ?? now();
   if (newest.cursor) stretches.unshift({ cursor: newest.cursor, backToAt });
+}
 
-  for (let [stretch] = stretches; stretch && hasTime() && !isFull(); [stretch] = stretches) {
+/** Lists what is left of this look's attempts, and of those that earlier looks had no time for. */
+async function listOlder({ app, state, settings, hasTime, now }: Look): Promise<void> {
+  const { missed, stretches } = state;
+  const reachAt = now() - reachMsOf(settings.apiUrl);
+  for (let [stretch] = stretches; stretch && hasTime() && !isFull(state); [stretch] = stretches) {
     const sinceAt = Math.max(stretch.backToAt, reachAt);
     const page = await listAttempts(app, APP_HOOK, sinceAt, stretch.cursor).catch((error) => {
       // GitHub no longer knows the cursor, so the next look lists that far back from the start.
@@ -135,16 +146,21 @@ async function list({ app, state, settings, hasTime, now }: Look): Promise<void>
 
 /** One at a time, as GitHub asks of requests that change something. Returns how many were made. */
 async function ask({ app, state, hasTime, now }: Look): Promise<number> {
-  let asked = 0;
+  let [asked, unanswered] = [0, 0];
   for (const delivery of toAskFor(state.missed, now()).slice(0, MAX_ASKED)) {
     if (!hasTime()) break;
-    await askAgain(app, APP_HOOK, delivery.id).catch((error) => {
-      // A refusal is about this delivery, and uses up a try. Anything else ends the look.
-      if (failureOf(error, now()).kind !== "refused" || statusOf(error) === 401) throw error;
-    });
-    delivery.tries += 1;
-    delivery.askedAt = now();
+    const answered = await askAgain(app, APP_HOOK, delivery.id).then(
+      () => true,
+      (error) => {
+        const { kind } = failureOf(error, now());
+        if (kind === "rate-limited" || statusOf(error) === 401) throw error;
+        return kind === "refused";
+      },
+    );
+    noteAsked(state.missed, delivery, answered, now());
     asked += 1;
+    unanswered = answered ? 0 : unanswered + 1;
+    if (unanswered === MAX_UNANSWERED) break;
   }
   return asked;
 }

@@ -24,7 +24,11 @@ export interface Unseen {
 }
 
 /** The listed marks that have changed since the ledger last saw them, newest windows first. */
-export function changedMarks(ledger: Ledger, listed: Listed[], { events }: SiteSettings): Listed[] {
+export function changedMarks(
+  ledger: Ledger,
+  listed: Listed[],
+  { events }: Pick<SiteSettings, "events">,
+): Listed[] {
   // These keep until DISPATCH_EVENTS is mended and can say whether they count.
   const mustKeep = (key: string): boolean =>
     !events && parseMarkKey(key)?.variant?.startsWith(UNSCREENED) === true;

@@ -71,6 +71,8 @@ test.each([
   [{ dispatch_batch: "true" }, /Rename it to DISPATCH_BATCH/],
   [{ IGNORE_SENDERS: "someone" }, /Rename it to IGNORED_SENDERS/],
   [{ ALLOWED_REPOSITORY: "acme/*" }, /Rename it to ALLOWED_REPOSITORIES/],
+  [{ DISPATCH_REPO: "acme/automation" }, /Rename it to DISPATCH_REPOSITORY/],
+  [{ DISPATCH_DRY: "true" }, /Rename it to DISPATCH_DRY_RUN/],
   [{ FEED_SECRETS: "secret" }, /Rename it to FEED_SECRET/],
 ])("%j is refused by name", (env, message) => {
   expect(read(env).errors.map((error) => error.message)).toEqual([expect.stringMatching(message)]);
@@ -188,4 +190,10 @@ test("the actions that may be chosen are those that Octokit knows", () => {
     );
     expect(actions.map((action) => `${event}.${action}`)).toEqual(known);
   }
+});
+
+test("other programs' variables are left alone", () => {
+  expect(
+    read({ ...asApp(), GITLAB_TOKEN: "a", SEED_SECRET: "b", ALLOWED_HOSTS: "c" }).errors,
+  ).toEqual([]);
 });

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { DAY, HOUR, MINUTE, SECOND } from "../../src/time.ts";
+import { scopePath } from "../../src/cli/remote.ts";
+import { DAY, HOUR, SECOND } from "../../src/time.ts";
 import { START } from "../support/clock.ts";
 import { comment, push, suite } from "../support/payloads.ts";
 import { plant } from "../support/plant.ts";
@@ -41,7 +42,6 @@ describe("the headline", () => {
     const site = new TestSite({ DISPATCH_MAX_PER_MINUTE: "1" });
     site.github.runnersStalledUntil = START + HOUR;
     await site.deliverAll(comments(30));
-    site.deliverAt(2 * MINUTE, comment(1));
     await site.runMinutes(16);
     expect((await site.status()).warnings.map(({ code }) => code)).toEqual(["overdue", "runners"]);
   });
@@ -92,6 +92,7 @@ describe("each problem names its fix", () => {
       'Unexpected inputs provided: ["trigger_event"]',
       "Make DISPATCH_INPUTS and the inputs of refresh.yml agree",
     ],
+    [422, "Required input 'ref' not provided", "Make DISPATCH_INPUTS"],
     [
       422,
       "Workflow does not have 'workflow_dispatch' trigger",
@@ -211,10 +212,14 @@ describe("the search box", () => {
     );
   });
 
-  test("lists a repository's pull requests, each with a link to its story", async () => {
+  test.each([
+    "acme/widgets",
+    "https://github.com/acme/widgets.git",
+    "https://github.com/acme/widgets/pulls?q=a",
+  ])("lists the pull requests of %s, each with a link to its story", async (query) => {
     const site = new TestSite();
     await site.deliverAll([comment(1), comment(2), comment(3, { repo: "acme/other" })]);
-    expect((await page(site, "acme/widgets")).match(/(?<=href="\/\?q=)[^"]+/g).sort()).toEqual([
+    expect((await page(site, query)).match(/(?<=href="\/\?q=)[^"]+/g).sort()).toEqual([
       "acme%2Fwidgets%231",
       "acme%2Fwidgets%232",
     ]);
@@ -246,6 +251,13 @@ describe("the saving", () => {
     expect(await page(site)).toContain(
       "at least 119 deliveries became 7 runs, 94% fewer: 7 succeeded.",
     );
+  });
+
+  test("claims none for refreshes that are still owed", async () => {
+    const site = new TestSite({ DISPATCH_MAX_PER_MINUTE: "1" });
+    await site.deliverAll(comments(100));
+    await site.runMinutes(1);
+    expect(await page(site)).toContain("at least 100 deliveries became 1 run: ");
   });
 
   test("adds up instances, and leaves out a delivery that failed", async () => {
@@ -284,4 +296,14 @@ test("a published deploy is the live site, whatever its context", async () => {
   expect((await site.deliver(comment(1), { context: "branch-deploy", published: true })).code).toBe(
     202,
   );
+});
+
+test("the command that is named for a bare commit's failed run repeats it", async () => {
+  const site = new TestSite();
+  site.github.conclusion = "failure";
+  await site.deliver(suite(1, { fork: true }));
+  await site.runMinutes(2);
+  const [, scope] = /debouncer flush (\S+)`/.exec((await site.status()).failedRuns[0].reason);
+  await site.post(`/api/flush${scopePath(scope)}`);
+  expect(site.github.runs).toHaveLength(2);
 });

@@ -65,7 +65,12 @@ export const review = (pr, options = {}) =>
 
 export function comment(pr, options = {}) {
   const { onIssue, appId, action = "created", author = options.by, body = "Thanks" } = options;
-  const issue = { number: pr, pull_request: onIssue ? undefined : { url: "" } };
+  const issue = {
+    number: pr,
+    draft: options.draft,
+    updated_at: new Date().toISOString(),
+    pull_request: onIssue ? undefined : { url: "" },
+  };
   const performed_via_github_app = appId ? { id: appId } : null;
   return event(
     "issue_comment",
@@ -86,7 +91,7 @@ export function suite(pr, options = {}) {
   } = options;
   const pull_requests = (options.lists ?? (options.fork ? [] : [pr])).map((each) => {
     const [home, number] = Array.isArray(each) ? each : [options.formerly ?? repo, each];
-    return { number, base: { repo: { id: idOf(home) } } };
+    return { number, head: { sha: options.head ?? sha }, base: { repo: { id: idOf(home) } } };
   });
   const check_suite = {
     head_sha: sha,

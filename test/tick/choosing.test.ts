@@ -63,7 +63,11 @@ describe("DISPATCH_EVENTS", () => {
       ];
       for (const event of events) await site.deliver(event);
       await site.runMinutes(30);
-      expect([site.github.runs, await site.health()]).toEqual([[], 503]);
+      expect([site.github.runs, await site.health(), (await site.why()).waitsFor]).toEqual([
+        [],
+        503,
+        "settings",
+      ]);
       site.redeploy({ DISPATCH_EVENT: "", DISPATCH_EVENTS: "pull_request.labeled,push" });
       await site.runMinutes(2);
       expect(site.github.refreshed()).toEqual([1, shaOf(1)]);
@@ -93,6 +97,14 @@ describe("pushes to the default branch", () => {
       ]);
     });
     await fc.assert(property.afterEach(cleanUp), { numRuns: 60 });
+  });
+
+  test("follow one that goes back within the second", async () => {
+    const site = await oneByOne(new TestSite(PUSH), [
+      merge(1, 2, { at: START }),
+      merge(2, 1, { at: START }),
+    ]);
+    expect(shas(site).at(-1)).toBe(shaOf(1));
   });
 
   test("follow a force-push back to an earlier commit", async () => {
@@ -183,13 +195,57 @@ describe("IGNORE_DRAFTS", () => {
     expect(site.requests.filter(({ path }) => path.includes("/pulls/"))).toHaveLength(3);
   });
 
+  test.each([
+    ["a flush of its repository", (site) => site.post("/api/flush/acme/widgets")],
+    [
+      "a status of its earlier head",
+      (site) => oneByOne(site, [() => push(1, { draft: true, sha: shaOf("next") }), status(1)]),
+    ],
+    [
+      "a payload that leaves out the flag",
+      (site) => {
+        const event = review(1);
+        event.payload.pull_request.draft = undefined;
+        return site.deliver(event);
+      },
+    ],
+  ])("is not got round by %s", async (_, act) => {
+    const site = await oneByOne(new TestSite(DRAFTS), [at(0, "opened", true)]);
+    await act(site);
+    await site.runMinutes(3);
+    expect(site.github.runs).toEqual([]);
+  });
+
+  test("a look-up that failed lets one refresh through, and is not remembered", async () => {
+    const site = new TestSite(DRAFTS);
+    site.github.pulls.set(1, { draft: true });
+    site.fault = ({ path }) =>
+      path.endsWith("/pulls/1") && site.elapsed < 2 * MINUTE && { status: 502 };
+    await oneByOne(site, [suite(1), suite(1), suite(1)]);
+    expect(site.github.runs).toHaveLength(1);
+  });
+
+  test("a comment that is left out still tells that it is ready", async () => {
+    const site = new TestSite({ ...DRAFTS, DISPATCH_EVENTS: "check_suite" });
+    await oneByOne(site, [at(0, "opened", true), suite(1), () => comment(1, { draft: false })]);
+    expect(site.github.refreshed()).toEqual([1]);
+  });
+
+  test("a dispatch that failed before it became a draft does not fail /health", async () => {
+    const site = new TestSite(DRAFTS);
+    site.fault = ({ kind }) => kind === "dispatch" && { status: 502 };
+    await oneByOne(site, [at(0, "opened", false), at(60, "converted_to_draft", true)]);
+    await site.runMinutes(15);
+    expect([await site.health(), (await site.why()).state]).toEqual([200, "held"]);
+  });
+
   test("gives up a draft that is closed, and lets an operator flush an open one", async () => {
     const site = new TestSite(DRAFTS);
     await oneByOne(site, [
       push(1, { draft: true, state: "closed", action: "closed" }),
       push(2, { draft: true }),
     ]);
-    await site.post("/api/flush");
+    await site.post("/api/flush/acme/widgets/2");
     expect([site.github.refreshed(), (await site.why()).state]).toEqual([[2], "dropped"]);
   });
 });
@@ -209,6 +265,14 @@ describe("{{sha}}", () => {
 
   test.each([
     ["no delivery has named it", [comment(1)]],
+    [
+      "only the suite of an earlier head has come",
+      [suite(1, { sha: shaOf("a"), head: shaOf("real") })],
+    ],
+    [
+      "an earlier push is delivered after the answer",
+      [comment(1), push(1, { sha: shaOf("a"), updatedAt: START })],
+    ],
     [
       "CI tells of a push that we missed",
       [() => push(1, { sha: shaOf("a") }), suite(1, { sha: shaOf("real") })],

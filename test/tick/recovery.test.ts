@@ -55,6 +55,30 @@ describe("deliveries that failed come back by themselves", () => {
     },
   );
 
+  test.each([2, 36])(
+    "within 20 minutes, when the webhook alone was down for %i hours",
+    async (hours) => {
+      const { site, send } = behindHook();
+      site.fault = ({ by }) =>
+        by === "github-webhook" && site.elapsed < hours * HOUR && { status: 401 };
+      send(MINUTE, comment(1));
+      await site.runMinutes(hours * 60 + 20);
+      expect(site.github.refreshed()).toEqual([1]);
+      expect(site.github.redelivered.length).toBeLessThanOrEqual(6 * hours + 2);
+    },
+  );
+
+  test("past one for which GitHub fails every request", async () => {
+    const { site, send, storeDownUntil } = behindHook();
+    storeDownUntil(5 * MINUTE);
+    for (const index of times(5)) send(3 * MINUTE + index * SECOND, comment(index + 1));
+    await site.runMinutes(6);
+    const oldest = site.github.deliveries.at(-1).id;
+    site.fault = ({ path }) => path.includes(oldest) && { status: 500 };
+    await site.runMinutes(10);
+    expect(site.github.refreshed().sort()).toEqual([2, 3, 4, 5]);
+  });
+
   test("from behind more successes than one tick can list", async () => {
     const { site, send, storeDownUntil } = behindHook();
     storeDownUntil(5 * MINUTE);
@@ -92,7 +116,7 @@ describe("deliveries that failed come back by themselves", () => {
     const options = { secret: "wrong" };
     for (const index of times(50)) send(MINUTE + index, comment(index + 1), options);
     await site.runMinutes(120);
-    expect((await site.status()).headline).toBe("Missed deliveries cannot be recovered");
+    expect((await site.status()).headline).toBe("Missed deliveries are not coming back");
     expect(site.github.redelivered.length).toBeLessThan(3 * 50);
     options.secret = SECRET;
     send(site.elapsed, comment(99), options);
@@ -112,13 +136,26 @@ test("a delivery that can never succeed is given up after five tries", async () 
   expect([site.github.redelivered.length, (await site.status()).recovery.givenUp]).toEqual([5, 1]);
 });
 
+test("one that is refused for its signature is given up too, and the status warns", async () => {
+  const { site, send } = behindHook();
+  send(MINUTE, comment(1), { secret: "wrong" });
+  for (const _ of times(8)) await site.pass(6 * HOUR).then(() => site.runMinutes(2));
+  expect(site.github.redelivered).toHaveLength(5);
+  expect((await site.status()).warnings).toMatchObject([
+    { detail: expect.stringContaining("debouncer redeliver") },
+  ]);
+});
+
 test.each([
   ["https://other.localhost/.netlify/functions/github-webhook", 0],
   ["https://site.localhost.other.localhost/.netlify/functions/github-webhook", 0],
   ["https://site.localhost/.netlify/functions/bridge", 0],
   ["https://Named.netlify.app/.netlify/functions/github-webhook/", 1],
 ])("a webhook at %s is asked for %i", async (hookUrl, count) => {
-  const { site, send, storeDownUntil } = behindHook({ SITE_NAME: "named" });
+  const { site, send, storeDownUntil } = behindHook({
+    SITE_NAME: "named",
+    DEBOUNCER_URL: "https://other.localhost",
+  });
   site.github.hookUrl = hookUrl;
   storeDownUntil(5 * MINUTE);
   send(3 * MINUTE, comment(1));

@@ -37,9 +37,7 @@ const ROUTES = new Map([
 
 /** Serves the real handlers on loopback. With no credentials, GitHub is a stand-in. */
 export async function startLocalSite(options: Options): Promise<LocalSite> {
-  const { now, log, directory, port } = options;
-  // DEBOUNCER_URL names the deployed site, whose missed deliveries are not ours to ask for.
-  const env = { ...options.env, DEBOUNCER_URL: undefined };
+  const { env, now, log, directory, port } = options;
   const blobs = localBlobs(directory);
   const github = standIn(options, origin);
   const wakes = new Set<Promise<unknown>>();

@@ -17,9 +17,9 @@ function pathOnGitHub(key: Key): string {
   return `${repoOf(key)}/${page}`;
 }
 
-/** A key that links to its story, and to GitHub. A bare commit's story is its repository's. */
+/** A key that links to its story, and to GitHub. */
 export function keyLinks(key: Key, webUrl: string | null): Markup {
-  const query = encodeURIComponent(subjectOf(key).kind === "commit" ? repoOf(key) : key);
+  const query = encodeURIComponent(key);
   const name = key.replace(/(@\w{7})\w+$/, "$1");
   const github = webUrl && html`<a class="out" href="${webUrl}/${pathOnGitHub(key)}">GitHub</a>`;
   return html`<b class="key"><a href="/?q=${query}" title="${key}">${name}</a>${github}</b>`;

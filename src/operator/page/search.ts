@@ -18,7 +18,8 @@ export interface Search {
 export async function search(site: Site, typed: string | undefined): Promise<Search | undefined> {
   const query = typed?.trim().slice(0, MAX_QUERY_LENGTH);
   if (!query) return undefined;
-  const key = parseScope(query);
+  // Any other page of a repository on GitHub finds that repository.
+  const key = parseScope(query) ?? parseScope(/^https?:\/(\/[^/?#]+){3}/.exec(query)?.[0] ?? "");
   if (!key) return { query, result: "Write `owner/repo#12`, `owner/repo`, or the URL of either." };
   const result = await findStories(site, key).catch(
     (error) => `Nothing is known, because the store could not be read. ${messageOf(error)}`,
