@@ -41,6 +41,7 @@ const Payload = v.object({
       full_name: v.pipe(v.string(), v.regex(REPOSITORY)),
       default_branch: Text,
       pushed_at: Seconds,
+      updated_at: Time,
     }),
   ),
   pull_request: maybe(

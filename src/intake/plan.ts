@@ -72,6 +72,7 @@ export function planDelivery(delivery: Delivery, settings: IntakeSettings): Plan
     deliveryId: id,
     repository: repository.full_name,
     repositoryId: repository.id,
+    repositoryUpdatedAt: repository.updated_at,
     defaultBranch: repository.default_branch,
     head: headOf(delivery),
     branch: digestOf(payload.pull_request?.head?.ref ?? payload.check_suite?.head_branch),

@@ -1,7 +1,6 @@
-import { accountOf } from "../github/quota.ts";
 import { EVERYTHING, type Key, repoOf, scopeName } from "../keys.ts";
 import { failureOf } from "../queue/breakers.ts";
-import { blockOn } from "../queue/budget.ts";
+import { accountFor, blockOn } from "../queue/budget.ts";
 import { DROP_REASONS } from "../queue/drop.ts";
 import type { PendingEntry } from "../queue/entry.ts";
 import type { Gates } from "../queue/gates.ts";
@@ -73,7 +72,7 @@ export function rowOf(waiting: Waiting, gates: Gates, now: number): WaitingRow {
 function rateLimitOn(key: Key, { ledger, settings }: Gates, now: number): string | undefined {
   const repos = settings ? [workflowRepoOf(key, settings), repoOf(key)] : [];
   return repos
-    .map((repo) => blockOn(ledger, accountOf(settings?.credentials, repo), now)?.error)
+    .map((repo) => blockOn(ledger, accountFor(ledger, settings?.credentials, repo), now)?.error)
     .find(Boolean);
 }
 

@@ -128,6 +128,10 @@ const afterEvent = (delay: Delay | undefined): Delay | undefined =>
 const isStronger = (cause: Cause, than: Cause): boolean =>
   CAUSES.indexOf(cause) > CAUSES.indexOf(than);
 
+/** A suite names who pushed, and a status may name only the CI that set it. */
+const botBehind = (before: Wait, { event, bot }: Delivered): string | undefined =>
+  event === "status" ? (before.bot ?? bot) : (bot ?? before.bot);
+
 /** Leaves the entry pending whatever the event's time, so that no clock can hide an event. */
 function delivered(entry: Entry, event: Delivered): PendingEntry {
   const lastEventAt = Math.max(event.at, entry.lastEventAt + 1);
@@ -138,7 +142,7 @@ function delivered(entry: Entry, event: Delivered): PendingEntry {
     firstEventAt: Math.min(event.firstEventAt, before?.firstEventAt ?? event.at),
     maxWaitFromAt: Math.min(event.maxWaitFromAt, before?.maxWaitFromAt ?? event.at),
     cause: strongest.cause,
-    bot: strongest.bot,
+    bot: before?.cause === event.cause ? botBehind(before, event) : strongest.bot,
     urgentAt: event.urgent ? lastEventAt : (before?.urgentAt ?? 0),
     ci: event.ci ?? before?.ci,
     backlog: (event.backlog && (before ? before.backlog : true)) || undefined,

@@ -1,5 +1,6 @@
 import { type Key, repoOf } from "../keys.ts";
 import { nextMinute } from "../time.ts";
+import { hasPlenty } from "./budget.ts";
 import type { Failure, PendingEntry } from "./entry.ts";
 import { minuteOf } from "./gates.ts";
 import type { Ledger } from "./ledger.ts";
@@ -11,7 +12,7 @@ import { backOffMs } from "./timing.ts";
 const REFUSALS_TO_OPEN = 3;
 const PROBES_PER_MINUTE = 3;
 /** The one refusal that can be about a single pull request's inputs, and not its repository. */
-const UNPROCESSABLE = 422;
+export const UNPROCESSABLE = 422;
 
 export const wasRefused = ({ wait }: PendingEntry): boolean => wait.failure?.outcome === "refused";
 
@@ -19,25 +20,24 @@ export const isOpen = ({ breakers }: Ledger, key: Key): boolean =>
   (breakers.get(repoOf(key))?.refusals ?? 0) >= REFUSALS_TO_OPEN;
 
 /** Whether an attempt would test a repository in doubt, and so count against its workflow. */
-export const isProbe = (ledger: Ledger, key: Key, entry: PendingEntry): boolean =>
-  isOpen(ledger, key) || (wasRefused(entry) && ledger.breakers.has(repoOf(key)));
+export const isProbe = ({ breakers }: Ledger, key: Key): boolean => breakers.has(repoOf(key));
 
 /** The earliest time at which the breaker lets this entry be tried. */
 export function probeAt(
   ledger: Ledger,
   key: Key,
   entry: PendingEntry,
-  workflowRepo: string,
+  workflow: { repo: string; account: string },
   now: number,
 ): number {
   const breaker = ledger.breakers.get(repoOf(key));
-  if (!breaker || entry.wait.forcedAt !== undefined || !isProbe(ledger, key, entry)) return 0;
-  const probes = minuteOf(ledger, now).probes.get(workflowRepo) ?? 0;
+  if (!breaker || entry.wait.forcedAt !== undefined) return 0;
+  const probes = minuteOf(ledger, now).probes.get(workflow.repo) ?? 0;
   const roomAt = probes < PROBES_PER_MINUTE ? 0 : nextMinute(now);
   if (!isOpen(ledger, key)) return roomAt;
   const { refusals, refusedAt, status } = breaker;
-  const mayDiffer =
-    !wasRefused(entry) && (status === UNPROCESSABLE || entry.lastEventAt > refusedAt);
+  const triesOthers = status === UNPROCESSABLE && hasPlenty(ledger, workflow.account, now);
+  const mayDiffer = !wasRefused(entry) && (triesOthers || entry.lastEventAt > refusedAt);
   return Math.max(roomAt, mayDiffer ? nextMinute(refusedAt) : refusedAt + backOffMs(refusals));
 }
 

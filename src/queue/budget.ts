@@ -1,4 +1,6 @@
+import type { Credentials } from "../config/credentials.ts";
 import type { Answer } from "../github/actions.ts";
+import { accountOf } from "../github/quota.ts";
 import { MINUTE, startOf } from "../time.ts";
 import type { Budget, Ledger } from "./ledger.ts";
 
@@ -12,10 +14,22 @@ const RATE_MINUTES = 3;
 const RATE_MARGIN = 1.2;
 /** Requests a minute that only following runs may use. One of them can answer for 100 runs. */
 const FOR_FOLLOWING = 3;
-/** While this share of the hour's requests is left, look-ups may come in a burst. */
-const BURST_ABOVE = 0.85;
+/** While this share of the hour's requests is left, look-ups and probes may come in a burst. */
+const PLENTY_ABOVE = 0.85;
 
 export type Use = "dispatch" | "look-up" | "following";
+
+/** Whose rate limit a repository's requests count against. */
+export const accountFor = (
+  { accounts }: Ledger,
+  credentials: Credentials | undefined,
+  repo: string,
+): string => (credentials?.kind === "app" && accounts.get(repo)) || accountOf(credentials, repo);
+
+export function hasPlenty({ budgets }: Ledger, account: string, now: number): boolean {
+  const quota = budgets.get(account)?.quota;
+  return !quota || quota.resetAt <= now || quota.remaining > PLENTY_ABOVE * quota.limit;
+}
 
 function budgetAt(ledger: Ledger, account: string, now: number): Budget {
   const budget = ledger.budgets.get(account) ?? { dispatchRate: 0, lookUps: 0, usedAt: now };
@@ -43,7 +57,7 @@ export function mayUse(ledger: Ledger, account: string, use: Use, now: number): 
   const { dispatchRate, lookUps } = budgetAt(ledger, account, now);
   const minutes = Math.ceil((quota.resetAt - now) / MINUTE);
   const spare = quota.remaining - (RATE_MARGIN * dispatchRate + FOR_FOLLOWING + 1) * minutes;
-  if (spare > 0 && quota.remaining > BURST_ABOVE * quota.limit) return true;
+  if (spare > 0 && hasPlenty(ledger, account, now)) return true;
   const extra = use === "following" && quota.remaining > minutes ? FOR_FOLLOWING : 0;
   return lookUps < Math.max(0, (spare + lookUps) / minutes) + extra;
 }

@@ -3,6 +3,7 @@ import { expireFrom } from "../store/table.ts";
 import { DAY, HOUR } from "../time.ts";
 import { isPending } from "./entry.ts";
 import type { Ledger } from "./ledger.ts";
+import { drainedAt } from "./loops.ts";
 import { WEEK } from "./totals.ts";
 
 /** Entries with nothing under way serve only `why`. */
@@ -57,8 +58,11 @@ export function expireRecords(ledger: Ledger, now: number): boolean {
     outcome === "given-up" ? at + WEEK : at + DAY,
   );
   expireFrom(ledger.batches, now, MAX_OTHERS, (run) => (runs.has(run) ? NEVER : now));
-  expireFrom(ledger.loops, now, MAX_OTHERS, ({ lastRunAt }) => lastRunAt + HOUR);
+  expireFrom(ledger.loops, now, MAX_OTHERS, (loop) =>
+    Math.max(loop.lastRunAt + HOUR, drainedAt(loop)),
+  );
   expireFrom(ledger.budgets, now, MAX_OTHERS, ({ usedAt }) => usedAt + 3 * HOUR);
+  expireFrom(ledger.accounts, now, MAX_OTHERS, (name) => (ledger.budgets.has(name) ? NEVER : now));
   expireFrom(ledger.tallies, now, MAX_OTHERS, ({ heardAt }) => heardAt + 6 * HOUR);
   ledger.hours = ledger.hours.filter(({ at }) => at > now - WEEK);
   return true;

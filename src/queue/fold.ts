@@ -103,7 +103,10 @@ function foldEvent(folding: Fold, mark: Mark): void {
   } else {
     const cause = bot === undefined ? "person" : "bot";
     const event = deliveryOf(mark, { cause, bot, urgent: true }, now);
-    for (const key of keysOf(mark)) change(ledger, key, event);
+    for (const key of keysOf(mark)) {
+      change(ledger, key, event);
+      if (cause === "person") ledger.loops.delete(key);
+    }
   }
 }
 

@@ -29,10 +29,11 @@ export function gatesOf(ledger: Ledger, { dispatch, allowed, events }: SiteSetti
   };
 }
 
-/** The counts of this minute on the wall, however many ticks it has. */
+/** The counts of this minute on the wall, however many ticks it has and if their clocks differ. */
 export function minuteOf(ledger: Ledger, now: number): Ledger["minute"] {
   const at = startOf(MINUTE, now);
-  return ledger.minute.at === at ? ledger.minute : { at, dispatches: 0, probes: new Table() };
+  const isCounted = ledger.minute.at === at || ledger.minute.at === at + MINUTE;
+  return isCounted ? ledger.minute : { at, dispatches: 0, probes: new Table() };
 }
 
 export const dispatchesLeft = (ledger: Ledger, settings: DispatchSettings, now: number): number =>

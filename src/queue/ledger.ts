@@ -15,6 +15,8 @@ const Repository = v.object({
   /** In GitHub's own letter case. */
   fullName: v.string(),
   defaultBranch: Text,
+  /** GitHub's time for its latest change, of which a rename is one. */
+  updatedAt: v.optional(At),
   heardAt: At,
   /** Set on a former name. */
   renamedTo: Text,
@@ -30,6 +32,8 @@ const Run = v.object({
   started: v.boolean(),
   /** When GitHub last said how it stands. */
   readAt: At,
+  /** When it was first and last asked after, since then. */
+  asked: v.optional(v.object({ firstAt: At, lastAt: At })),
 });
 
 /** A run that ended in anything but success, and what became of the refresh. */
@@ -113,6 +117,8 @@ export const Ledger = v.object({
   minute: v.object({ at: At, dispatches: Count, probes: tableOf(Count) }),
   breakers: tableOf(Breaker),
   budgets: tableOf(Budget),
+  /** The installation's account, for a repository whose name has another owner in it. */
+  accounts: tableOf(v.string()),
   loops: tableOf(Loop),
 
   /** Operators write these two, even while a tick holds the lease. */
@@ -157,6 +163,7 @@ export const emptyLedger = (): Ledger => ({
   minute: { at: 0, dispatches: 0, probes: new Table() },
   breakers: new Table(),
   budgets: new Table(),
+  accounts: new Table(),
   loops: new Table(),
   paused: [],
   commands: [],

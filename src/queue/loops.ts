@@ -8,12 +8,17 @@ import { backOffMs } from "./timing.ts";
 // past a limit they are slowed, never dropped.
 
 const LIMIT = 20;
-/** A run for CI counts 1, because one push may honestly cause many. */
+/** For a bot that acts again. Other runs count 1, because one push may honestly cause many. */
 export const BOT_RUN_WEIGHT = 4;
-/** An event this long after the last run starts a new count. Such laps make under 80 runs a day. */
-const UNRELATED_AFTER_MS = 19 * MINUTE;
+/**
+ * An event this long after the last run is no lap, and each further such time takes 1 off the
+ * count. At this pace a day has under 80 runs.
+ */
+const REST_MS = 19 * MINUTE;
 /** The step of the back-off at which slowing starts: 4 minutes. */
 const FIRST_STEP = 3;
+/** Here the back-off is at its longest. */
+const MAX_COUNT = LIMIT + 3 * BOT_RUN_WEIGHT;
 
 /** The bare commits of one bot share a count, because each lap of their loop has a new key. */
 const countKey = (key: Key, { bot }: Wait): string =>
@@ -23,8 +28,12 @@ const countKey = (key: Key, { bot }: Wait): string =>
 export function loopBehind({ loops }: Ledger, key: Key, wait: Wait): Loop | undefined {
   const loop = loops.size > 0 ? loops.get(countKey(key, wait)) : undefined;
   if (!loop || wait.cause === "person") return undefined;
-  return wait.firstEventAt - loop.lastRunAt < UNRELATED_AFTER_MS ? loop : undefined;
+  if (wait.firstEventAt >= drainedAt(loop)) return undefined;
+  const rests = Math.floor((wait.firstEventAt - loop.lastRunAt) / REST_MS);
+  return rests > 1 ? { ...loop, count: loop.count - (rests - 1) } : loop;
 }
+
+export const drainedAt = ({ lastRunAt, count }: Loop): number => lastRunAt + (count + 1) * REST_MS;
 
 export const isSlowed = ({ count }: Loop): boolean => count >= LIMIT;
 
@@ -44,8 +53,10 @@ export function countRun(ledger: Ledger, key: Key, wait: Wait, at: number): Loop
   const loop = { count: 0, startedAt: at, bot: before?.bot, ...before, key, lastRunAt: at };
   loop.bot = wait.bot ?? loop.bot;
   // What happened before the first run of a series, that run's own cause included, is no lap.
-  if (before && wait.firstEventAt >= before.startedAt) {
-    loop.count += wait.cause === "bot" || isSlowed(before) ? BOT_RUN_WEIGHT : 1;
+  const { firstEventAt, cause, bot } = wait;
+  if (before && firstEventAt >= before.startedAt && firstEventAt - before.lastRunAt < REST_MS) {
+    const isHeavy = (cause === "bot" && bot === before.bot) || isSlowed(before);
+    loop.count = Math.min(loop.count + (isHeavy ? BOT_RUN_WEIGHT : 1), MAX_COUNT);
   }
   ledger.loops.set(countKey(key, wait), loop);
   return isSlowed(loop) ? loop : undefined;

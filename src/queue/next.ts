@@ -1,13 +1,13 @@
 import type { DispatchSettings } from "../config/dispatch.ts";
-import { accountOf } from "../github/quota.ts";
 import { type Key, repoOf, subjectOf } from "../keys.ts";
 import { DAY, MINUTE, nextMinute } from "../time.ts";
 import { failureOf, isOpen, probeAt } from "./breakers.ts";
-import { blockOn, mayUse } from "./budget.ts";
+import { accountFor, blockOn, mayUse } from "./budget.ts";
 import type { Delay, DropReason, PendingEntry } from "./entry.ts";
 import { dispatchesLeft, type Gates } from "./gates.ts";
 import type { Ledger } from "./ledger.ts";
 import { slowedUntil } from "./loops.ts";
+import { isOld } from "./order.ts";
 import { hasNewCommit, runAhead } from "./runs.ts";
 import { commitOf, workflowRepoOf } from "./target.ts";
 import { HOLD_MS, RUNNER_WAIT_MS } from "./timing.ts";
@@ -121,15 +121,16 @@ function pointlessStep({ key, entry, ledger, settings }: Case): Step | undefined
 }
 
 function blockedStep({ key, entry, ledger, settings, now }: Case): Step | undefined {
-  const workflowRepo = workflowRepoOf(key, settings);
-  const blocked = blockOn(ledger, accountOf(settings.credentials, workflowRepo), now);
+  const repo = workflowRepoOf(key, settings);
+  const account = accountFor(ledger, settings.credentials, repo);
+  const blocked = blockOn(ledger, account, now);
   if (blocked) return wait("rate-limit", blocked.untilAt);
-  const at = probeAt(ledger, key, entry, workflowRepo, now);
+  const at = probeAt(ledger, key, entry, { repo, account }, now);
   return at > now ? wait("breaker", at) : undefined;
 }
 
 const mayLookUp = ({ ledger, settings, now }: Case, repo: string): boolean =>
-  mayUse(ledger, accountOf(settings.credentials, repo), "look-up", now);
+  mayUse(ledger, accountFor(ledger, settings.credentials, repo), "look-up", now);
 
 /** Forced entries, retries and probes skip the look-ups that could only make them wait. */
 const isPressing = ({ key, entry: { wait }, ledger }: Case): boolean =>
@@ -143,10 +144,12 @@ function pullStep(it: Case): Step | undefined {
   const lacksSha = settings.needsSha && !ledger.heads.isCertain(key);
   const mayBeDraft = settings.ignoreDrafts && ledger.heads.get(key)?.draft === undefined;
   if (!lacksSha && (!mayBeDraft || it.entry.wait.draftUnknown || isPressing(it))) return undefined;
-  // The dispatch cannot do without this look-up, so it has a dispatch's claim on the budget.
-  const blocked = blockOn(ledger, accountOf(settings.credentials, repoOf(key)), now);
+  const blocked = blockOn(ledger, accountFor(ledger, settings.credentials, repoOf(key)), now);
   if (blocked) return wait("rate-limit", blocked.untilAt);
   if (dispatchesLeft(ledger, settings, now) === 0) return wait("tick", nextMinute(now));
+  // The dispatch cannot do without this look-up, so only a backlog waits for spare requests.
+  const mustWait = isOld(it.entry, now) && !isPressing(it) && !mayLookUp(it, repoOf(key));
+  if (mustWait) return wait("look-up", nextMinute(now));
   return { do: "read-pull", number: subject.number };
 }
 
@@ -160,7 +163,8 @@ function runStep(it: Case): Step | undefined {
 
   const own = entry.sent?.run;
   const ownHasStarted = own !== undefined && (ledger.runs.get(own)?.started ?? true);
-  if (witnessed && ownHasStarted && !isPressing(it)) return ask(own);
+  const mayBeCovered = witnessed?.at(-1)?.[1] === entry.lastEventAt;
+  if (mayBeCovered && ownHasStarted && !isPressing(it)) return ask(own);
 
   const ahead = runAhead(ledger, key, entry, settings);
   if (!ahead || now - ahead.at >= RUNNER_WAIT_MS) return undefined;
@@ -184,7 +188,7 @@ function checksStep(it: Case): Step | undefined {
   if (!sha || now >= (heldSinceAt ?? now) + HOLD_MS) return undefined;
   if (mayLookUp(it, repoOf(key))) return { do: "read-checks", sha };
   // Checks that cannot be read hold nothing back. Those that must only wait their turn do.
-  const isUnreadable = blockOn(ledger, accountOf(settings.credentials, repoOf(key)), now);
+  const isUnreadable = blockOn(ledger, accountFor(ledger, settings.credentials, repoOf(key)), now);
   const hasWaitedEnough = now >= (heldSinceAt ?? firstEventAt) + HOLD_MS;
   return isUnreadable || hasWaitedEnough ? undefined : wait("look-up", nextMinute(now));
 }

@@ -69,7 +69,7 @@ export function recordFailure(
   { workflowRepo, members, at }: Attempt<Omit<Member, "why">>,
   failure: Pick<Failure, "outcome" | "status" | "error">,
 ): void {
-  const wasProbe = members.some(({ key, entry }) => isProbe(ledger, key, entry));
+  const wasProbe = members.some(({ key }) => isProbe(ledger, key));
   const { probes } = ledger.minute;
   if (wasProbe) probes.set(workflowRepo, (probes.get(workflowRepo) ?? 0) + 1);
   for (const { key } of members) change(ledger, key, { type: "failed", at, failure });

@@ -33,22 +33,36 @@ function nameById({ repositories }: Ledger, id: number, likely: string): string 
   return isIt(likely) ? likely : [...repositories.keys()].find(isIt);
 }
 
-/** Notes what a mark says of its repository. Of two names for one id, the later event's wins. */
+/** Notes what a mark says of its repository. Of two names for one id, the later one wins. */
 export function learnRepository(ledger: Ledger, { name, body }: Mark, now: number): void {
   const { repositories } = ledger;
-  const { repositoryId: id, repository: fullName, defaultBranch } = body;
+  const {
+    repositoryId: id,
+    repositoryUpdatedAt: updatedAt,
+    repository: fullName,
+    defaultBranch,
+  } = body;
   const heardAt = Math.min(body.lastEventAt, now);
   const known = id === undefined ? currentName(ledger, name.repo) : nameById(ledger, id, name.repo);
   const record = known === undefined ? undefined : repositories.get(known);
+  // A redelivery is heard late, and only GitHub's own time shows that it is old.
+  const newerBy = updatedAt && record?.updatedAt ? updatedAt - record.updatedAt : 0;
+  const isOutdated = record !== undefined && (newerBy || heardAt - record.heardAt) < 0;
   if (known && record && known !== name.repo) {
-    if (id === undefined || heardAt < record.heardAt) {
+    if (id === undefined || isOutdated) {
       repositories.set(name.repo, { id, fullName, heardAt, renamedTo: known });
       return;
     }
     rename(ledger, known, name.repo);
     record.renamedTo = name.repo;
-  } else if (record && heardAt < record.heardAt) return;
-  repositories.set(name.repo, { id: id ?? record?.id, fullName, defaultBranch, heardAt });
+  } else if (isOutdated) return;
+  repositories.set(name.repo, {
+    id: id ?? record?.id,
+    fullName,
+    defaultBranch,
+    updatedAt,
+    heardAt,
+  });
 }
 
 function rename(ledger: Ledger, from: string, to: string): void {

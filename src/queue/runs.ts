@@ -6,7 +6,7 @@ import { HOUR, MINUTE } from "../time.ts";
 import { type Entry, isPending } from "./entry.ts";
 import { type BadEnd, change, type Ledger, type Run } from "./ledger.ts";
 import { currentName } from "./repositories.ts";
-import { commitOf, workflowRepoOf } from "./target.ts";
+import { workflowRepoOf } from "./target.ts";
 import { TICK_JITTER_MS } from "./timing.ts";
 import { hourOf } from "./totals.ts";
 
@@ -45,11 +45,12 @@ export function runAhead(
   return ahead && run && !run.started ? { key: ahead, at: run.at, readAt: run.readAt } : undefined;
 }
 
-/** A run is for the commit of its dispatch, however late it starts. */
-export function hasNewCommit(ledger: Ledger, key: Key, entry: Entry): boolean {
-  const sha = entry.sent?.sha;
-  if (sha === undefined) return ledger.heads.get(key)?.movedAt !== undefined;
-  return (commitOf(ledger, key, entry) ?? sha) !== sha;
+/** A run is for the commit of its dispatch, however late it starts. In doubt, the commit is new. */
+export function hasNewCommit({ heads }: Ledger, key: Key, { sent, wait }: Entry): boolean {
+  const head = heads.get(key);
+  if (sent?.sha === undefined) return head?.movedAt !== undefined;
+  const named = [...(head?.commits ?? []), ...(wait?.ci ? [wait.ci] : [])];
+  return named.some(({ sha }) => sha && sha !== sent.sha && !heads.isSuperseded(key, sha));
 }
 
 /** A run that has gone on for an hour is asked after less often. */
@@ -110,6 +111,7 @@ export function recordRun(
   if (!record) return [];
   const hasEnded = state.status === "completed";
   record.readAt = now;
+  record.asked = undefined;
   record.started ||= hasEnded || state.status === "in_progress";
   const seen = { sha: state.head_sha, waitingAt: record.started ? undefined : githubAt };
   for (const key of record.keys) observe(ledger, key, run, seen);

@@ -75,6 +75,7 @@ const MarkBody = v.object({
   /** In GitHub's own letter case. */
   repository: v.string(),
   repositoryId: v.optional(v.number()),
+  repositoryUpdatedAt: v.optional(v.number()),
   defaultBranch: Text,
   /** The pull request's state at GitHub's time `at`, as far as the payload tells. */
   head: v.optional(

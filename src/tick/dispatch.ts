@@ -1,6 +1,6 @@
 import type { Inputs } from "../config/inputs.ts";
 import { type Key, repoOf } from "../keys.ts";
-import { isProbe } from "../queue/breakers.ts";
+import { isProbe, UNPROCESSABLE } from "../queue/breakers.ts";
 import { dispatchesLeft } from "../queue/gates.ts";
 import { type Attempt, type Member, recordAccepted, recordFailure } from "../queue/outcomes.ts";
 import { inputsOf, targetOf, workflowRepoOf } from "../queue/target.ts";
@@ -63,8 +63,7 @@ export class Dispatcher {
     const groups = new Map<string, Group>();
     for (const key of keys) {
       const workflowRepo = workflowRepoOf(key, settings);
-      const entry = ledger.entries.pending.get(key);
-      const isShared = settings.batch || (entry && isProbe(ledger, key, entry));
+      const isShared = settings.batch || isProbe(ledger, key);
       const source = isShared ? `workflow of ${workflowRepo}` : repoOf(key);
       const id = settings.batch ? workflowRepo : key;
       const group = groups.get(id) ?? { keys: [], workflowRepo, source };
@@ -132,7 +131,7 @@ export class Dispatcher {
       return;
     }
     round.failed += 1;
-    if (failure.kind !== "refused") {
+    if (failure.kind !== "refused" || failure.status !== UNPROCESSABLE) {
       this.#unanswered.set(workflowRepo, (this.#unanswered.get(workflowRepo) ?? 0) + 1);
     }
     if (failure.kind === "rate-limited") return;

@@ -14,6 +14,8 @@ const VISIBLE_AFTER_MS = 3 * MINUTE;
 
 type Open = [key: string, run: Run];
 
+const askedAt = ([, run]: Open): number => run.asked?.lastAt ?? run.readAt;
+
 /**
  * Reads how the runs stand that were open when the tick began, in the workflows that `isWanted`
  * picks. It takes one request for up to 100 runs of a workflow, and reads stragglers by id.
@@ -34,9 +36,9 @@ export async function followRuns(
     byRepo.set(repo, open);
   }
   if (byRepo.size === 0) return;
-  // When time or requests run short, the workflows that were read longest ago go first.
-  const readAt = (open: Open[]): number => Math.min(...open.map(([, run]) => run.readAt));
-  const workflows = [...byRepo].sort(([, a], [, b]) => readAt(a) - readAt(b));
+  // When time or requests run short, the workflows that were asked longest ago go first.
+  const oldest = (open: Open[]): number => Math.min(...open.map(askedAt));
+  const workflows = [...byRepo].sort(([, a], [, b]) => oldest(a) - oldest(b));
   await pMap(workflows, ([repo, open]) => followWorkflow(round, repo, open, untilAt), {
     concurrency: GITHUB_CONCURRENCY,
   });
@@ -52,6 +54,10 @@ async function followWorkflow(
   const mayAsk = (): boolean => now() < untilAt && round.mayUse(repo, "following");
   const unread = new Map(open);
 
+  function noteAsking(run: Run): void {
+    run.asked = { firstAt: run.asked?.firstAt ?? now(), lastAt: now() };
+  }
+
   function take({ runs, githubAt }: RunStates): void {
     for (const state of runs) {
       const key = runKey(repo, state.id);
@@ -64,24 +70,29 @@ async function followWorkflow(
     const times = [...unread.values()].map(({ createdAt }) => createdAt);
     const [fromAt, toAt] = [Math.min(...times), Math.max(...times)];
     const created = createdBetween(fromAt - CREATED_MARGIN_MS, toAt + CREATED_MARGIN_MS);
-    const answer = await round.lookUp(repo, "following", `the runs of ${repo}`, () =>
+    const answer = await round.read(repo, "following", `the runs of ${repo}`, () =>
       actions.listRuns(repo, created),
     );
-    if (answer?.kind === "unknown") return;
+    if (answer.kind === "unknown") {
+      for (const run of unread.values()) noteAsking(run);
+      return;
+    }
     const states = valueIn(answer);
     if (states) take(states);
     if (!states || states.runs.length < RUNS_PER_PAGE || unread.size === times.length) break;
   }
 
-  const stragglers = [...unread].sort(([, a], [, b]) => a.readAt - b.readAt);
+  const stragglers = [...unread].sort((a, b) => askedAt(a) - askedAt(b));
   for (const [key, run] of stragglers.slice(0, MAX_READS_BY_ID)) {
     if (!mayAsk()) return;
     const { id } = parseRunKey(key);
-    const answer = await round.lookUp(repo, "following", `run ${id} of ${repo}`, () =>
+    noteAsking(run);
+    const answer = await round.read(repo, "following", `run ${id} of ${repo}`, () =>
       actions.readRun(repo, id),
     );
-    if (answer?.kind === "found") take(answer.value);
-    else if (answer?.kind === "refused" && isOutOfSight(answer.status, now() - run.at)) {
+    if (answer.kind === "unknown") return;
+    if (answer.kind === "found") take(answer.value);
+    else if (answer.kind === "refused" && isOutOfSight(answer.status, now() - run.at)) {
       ledger.runs.delete(key);
     }
   }
@@ -92,9 +103,9 @@ const isOutOfSight = (status: number | undefined, ageMs: number): boolean =>
   status === 403 || (status === 404 && ageMs > VISIBLE_AFTER_MS);
 
 /** Stops following the runs about which GitHub has given no answer for a day. */
-export function forgetUnanswered({ ledger, now, log }: Round): void {
-  for (const [run, { readAt, keys }] of ledger.runs) {
-    if (now() - readAt < DAY) continue;
+export function forgetUnanswered({ ledger, log }: Round): void {
+  for (const [run, { asked, keys }] of ledger.runs) {
+    if (!asked || asked.lastAt - asked.firstAt < DAY) continue;
     ledger.runs.delete(run);
     const error = `GitHub has said nothing of run ${run} for a day, so it is no longer followed.`;
     log({ type: "problem", key: keys.join(" "), error });

@@ -2,6 +2,7 @@ import pMap from "p-map";
 import type { Jobs } from "../github/runs.ts";
 import { type Key, repoOf } from "../keys.ts";
 import { dropEntry } from "../queue/drop.ts";
+import { dispatchesLeft } from "../queue/gates.ts";
 import { change } from "../queue/ledger.ts";
 import { recordFailure } from "../queue/outcomes.ts";
 import { parseRunKey, recordJobs, runUrl } from "../queue/runs.ts";
@@ -15,14 +16,18 @@ const MAX_QUESTIONS = 5;
 export async function lookUpAll(round: Round, keys: Key[]): Promise<void> {
   // All the entries of a batch ask about the same run.
   const jobsByRun = new Map<string, Promise<Jobs | undefined>>();
+  // Reading more pull requests than the minute can send would spend the requests of later ones.
+  const { ledger, settings, by } = round;
+  let pullsLeft = settings.batch ? keys.length : dispatchesLeft(ledger, settings, by.start);
 
   async function lookUp(key: Key): Promise<void> {
-    for (let count = 0; count < MAX_QUESTIONS && round.now() < round.by.lastLookUp; count += 1) {
+    for (let count = 0; count < MAX_QUESTIONS && round.now() < by.lastLookUp; count += 1) {
       const step = round.stepOf(key);
-      if (step?.do === "drop") round.log(dropEntry(round.ledger, key, step.reason));
+      if (step?.do === "drop") round.log(dropEntry(ledger, key, step.reason));
       else if (step?.do === "read-run") await readRun(round, key, step.run, jobsByRun);
       else if (step?.do === "read-checks") await readChecks(round, key, step.sha);
-      else if (step?.do !== "read-pull" || !(await readPull(round, key, step.number))) return;
+      else if (step?.do !== "read-pull" || --pullsLeft < 0) return;
+      else if (!(await readPull(round, key, step.number))) return;
     }
   }
 
@@ -38,8 +43,7 @@ async function readRun(
   const { ledger, actions, settings, now, log } = round;
   const { repo, id } = parseRunKey(run);
   const read = (): ReturnType<typeof actions.readJobs> => actions.readJobs(repo, id);
-  const jobs =
-    jobsByRun.get(run) ?? round.lookUp(repo, "look-up", `run ${id} of ${repo}`, read).then(valueIn);
+  const jobs = jobsByRun.get(run) ?? round.lookUp(repo, `run ${id} of ${repo}`, read).then(valueIn);
   jobsByRun.set(run, jobs);
 
   const waitsForRunner = (): boolean => ledger.entries.get(key)?.wait?.delay?.reason === "runner";
@@ -58,9 +62,7 @@ async function readRun(
 async function readChecks(round: Round, key: Key, sha: string): Promise<void> {
   const repo = repoOf(key);
   const what = `the checks of ${key}, which takes the permission Checks: read or Actions: read`;
-  const answer = await round.lookUp(repo, "look-up", what, () =>
-    round.actions.hasUnfinishedChecks(repo, sha),
-  );
+  const answer = await round.lookUp(repo, what, () => round.actions.hasUnfinishedChecks(repo, sha));
   const running = valueIn(answer) ?? false;
   change(round.ledger, key, { type: "checks-read", at: round.by.start, running });
   if (running) round.log({ type: "hold", key, reason: `checks are still running on ${sha}` });
@@ -70,7 +72,7 @@ async function readChecks(round: Round, key: Key, sha: string): Promise<void> {
 async function readPull(round: Round, key: Key, number: number): Promise<boolean> {
   const { ledger, actions, settings, now, log } = round;
   const repo = repoOf(key);
-  const answer = await round.request(repo, "dispatch", () => actions.readPull(repo, number));
+  const answer = await round.request(repo, "look-up", () => actions.readPull(repo, number));
   if (answer.kind === "found") {
     const { head, draft, state, githubAt } = answer.value;
     ledger.heads.learnState(key, { at: githubAt, closed: state === "closed", draft }, now());

@@ -3,7 +3,7 @@ import type { Actions, Answer } from "../github/actions.ts";
 import { accountOf } from "../github/quota.ts";
 import type { Key } from "../keys.ts";
 import type { Log } from "../log.ts";
-import { mayUse, noteLimits, spend, type Use } from "../queue/budget.ts";
+import { accountFor, mayUse, noteLimits, spend, type Use } from "../queue/budget.ts";
 import type { Gates } from "../queue/gates.ts";
 import type { Ledger } from "../queue/ledger.ts";
 import { next, type Step } from "../queue/next.ts";
@@ -52,31 +52,48 @@ export class Round implements Tools {
     return entry && next(key, entry, this.gates, this.now());
   }
 
+  #accountFor(repo: string): string {
+    return accountFor(this.ledger, this.settings.credentials, repo);
+  }
+
   mayUse(repo: string, use: Use): boolean {
-    return mayUse(this.ledger, accountOf(this.settings.credentials, repo), use, this.now());
+    return mayUse(this.ledger, this.#accountFor(repo), use, this.now());
   }
 
   /** Makes a request, and keeps the account of its rate limit. */
   async request<T>(repo: string, use: Use, send: () => Promise<Answer<T>>): Promise<Answer<T>> {
-    spend(this.ledger, accountOf(this.settings.credentials, repo), use, this.now());
+    const { ledger, settings, now } = this;
+    spend(ledger, this.#accountFor(repo), use, now());
     const answer = await send();
-    noteLimits(this.ledger, answer, this.now());
+    noteLimits(ledger, answer, now());
+    if (answer.account === accountOf(settings.credentials, repo)) ledger.accounts.delete(repo);
+    else ledger.accounts.set(repo, answer.account);
     return answer;
   }
 
-  /** A request that the tick can do without. It logs a failure, and is skipped after several. */
-  async lookUp<T>(
+  /** Makes a request that the tick can do without, and logs a failure. */
+  async read<T>(
     repo: string,
     use: Use,
     what: string,
     send: () => Promise<Answer<T>>,
-  ): Promise<Answer<T> | undefined> {
-    if (this.#unanswered >= MAX_UNANSWERED) return undefined;
+  ): Promise<Answer<T>> {
     const answer = await this.request(repo, use, send);
-    this.#unanswered = answer.kind === "unknown" ? this.#unanswered + 1 : 0;
     if (answer.kind !== "found") {
       this.log({ type: "problem", error: `Could not read ${what}. ${answer.reason}` });
     }
+    return answer;
+  }
+
+  /** A read that a dispatch waits for, so it is skipped once several have had no answer. */
+  async lookUp<T>(
+    repo: string,
+    what: string,
+    send: () => Promise<Answer<T>>,
+  ): Promise<Answer<T> | undefined> {
+    if (this.#unanswered >= MAX_UNANSWERED) return undefined;
+    const answer = await this.read(repo, "look-up", what, send);
+    this.#unanswered = answer.kind === "unknown" ? this.#unanswered + 1 : 0;
     return answer;
   }
 }

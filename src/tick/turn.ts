@@ -53,9 +53,9 @@ export async function takeTurn(
 
   function settle(stored: Ledger): boolean {
     if (stored.lease?.id !== work?.leaseId) return false;
-    // Under our lease, only these three can have been changed by anyone else.
-    const { paused, commands, feedGapAt } = stored;
-    Object.assign(stored, ledger, { paused, commands, feedGapAt, lease: undefined });
+    // Under our lease, only these can have been changed by anyone else.
+    const { paused, commands, seen, feedGapAt } = stored;
+    Object.assign(stored, ledger, { paused, commands, seen, feedGapAt, lease: undefined });
     if (kind !== "wake") noteDueTimes(gatesOf(stored, site.settings), now());
     return true;
   }

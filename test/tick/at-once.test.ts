@@ -190,3 +190,13 @@ test("a warm instance keeps its installation token", async () => {
   await site.pass(50 * SECOND);
   expect([site.github.runs.length, site.github.tokensIssued]).toEqual([3, 1]);
 });
+
+test("instances whose clocks differ keep to one dispatch rate", async () => {
+  const site = atOnce({ DISPATCH_MAX_PER_MINUTE: "5" });
+  for (const index of times(90)) {
+    const skewMs = index % 2 ? -5 * SECOND : 0;
+    site.at((30 + index) * SECOND, () => site.startDelivery(comment(index + 1), { skewMs }));
+  }
+  await site.pass(115 * SECOND);
+  expect(site.github.runs).toHaveLength(10);
+});

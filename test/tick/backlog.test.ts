@@ -66,3 +66,12 @@ test("a backlog gets its share while new events alone could fill the rate", asyn
   await site.runMinutes(1);
   expect(site.github.refreshed().filter((pr) => pr < 100)).toHaveLength(2);
 });
+
+test("a backlog gets its share of a rate too low to be split in four", async () => {
+  const site = new TestSite({ DISPATCH_MAX_PER_MINUTE: "1" });
+  plant(site, suites(10, 10));
+  await site.pass(DAY);
+  await site.deliverAll(times(20).map((index) => comment(100 + index)));
+  await site.runMinutes(8);
+  expect(site.github.refreshed().filter((pr) => pr < 100)).toHaveLength(2);
+});

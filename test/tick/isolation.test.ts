@@ -43,6 +43,84 @@ describe("trouble stays where it is", () => {
     expect(site.github.runs).toHaveLength(50);
   });
 
+  test("a workflow that is missing is not tried once for each repository", async () => {
+    const site = new TestSite();
+    site.fault = ({ kind }) => kind === "dispatch" && { status: 404 };
+    await site.deliverAll(times(100).map((index) => comment(1, { repo: `acme/repo-${index}` })));
+    await site.runMinutes(10);
+    expect(site.sent({ kind: "dispatch" }).length).toBeLessThanOrEqual(6 * 10);
+  });
+
+  test("a mended repository is probed while refused ones keep having events", async () => {
+    const site = new TestSite();
+    site.fault = ({ kind, body }) =>
+      kind === "dispatch" &&
+      (body.includes('"bad-') || site.elapsed < 15 * MINUTE) && { status: 422 };
+    await site.deliver(comment(999));
+    for (const minute of times(40)) {
+      const events = times(3).map((index) => comment(minute + 1, { repo: `acme/bad-${index}` }));
+      for (const event of events) site.deliverAt(minute * MINUTE + SECOND, event);
+    }
+    await site.runMinutes(40);
+    expect(site.github.refreshed()).toEqual([999]);
+  });
+
+  test("probes of 50 repositories that answer 422 leave the hour's requests to others", async () => {
+    const site = new TestSite(OWN_REPOSITORY);
+    site.github.hourlyLimit = 1000;
+    site.fault = ({ kind, path }) => {
+      if (kind !== "dispatch" || !path.includes("/bad-")) return undefined;
+      const used = site.sent({ kind: "dispatch" }).length;
+      const limits = { limit: 1000, remaining: 1000 - used, reset: (START + HOUR) / SECOND };
+      const headers = Object.entries(limits).map(([name, value]) => [`x-ratelimit-${name}`, value]);
+      return { status: 422, headers: Object.fromEntries(headers) };
+    };
+    await site.deliverAll(times(50).flatMap((index) => comments(25, `acme/bad-${index}`)));
+    await site.runMinutes(25);
+    expect(site.sent({ kind: "dispatch" }).length).toBeLessThan(400);
+  });
+
+  test("repositories whose dispatches hang go after a good one", async () => {
+    const site = new TestSite(OWN_REPOSITORY);
+    site.fault = ({ kind, path }) =>
+      kind === "dispatch" && path.includes("/slow-") && { delayMs: HOUR };
+    await site.deliverAll(times(8).flatMap((index) => comments(30, `acme/slow-${index}`)));
+    site.deliverAt(5 * MINUTE + SECOND, comment(999));
+    await site.runMinutes(7);
+    expect(site.dispatchMinutes).toEqual([6]);
+  });
+
+  test("runs that cannot be read in some repositories hide no cancelled run in another", async () => {
+    const site = new TestSite(OWN_REPOSITORY);
+    site.fault = ({ kind, path }) =>
+      kind !== "dispatch" && /\/bad-.*\/runs/.test(path) && { status: 502 };
+    site.github.onRun = (run) => run.id === 9 && site.github.cancel(run);
+    await site.deliverAll(times(8).map((index) => comment(1, { repo: `acme/bad-${index}` })));
+    site.deliverAt(2 * MINUTE, comment(999));
+    await site.runMinutes(7);
+    expect(site.github.refreshed().slice(8)).toEqual([999, 999]);
+  });
+
+  test("a transferred repository's rate limit is waited out, by it alone", async () => {
+    const site = new TestSite({ ...OWN_REPOSITORY, ...asApp() });
+    site.github.transferred = ["moved"];
+    const limit = { status: 403, headers: { "retry-after": "1200" } };
+    site.fault = ({ kind, path }) => kind === "dispatch" && path.includes("/moved/") && limit;
+    await site.deliverAll(comments(5, "acme/moved"));
+    site.deliverAt(3 * MINUTE, comment(9));
+    await site.runMinutes(15);
+    expect([site.dispatchMinutes, site.sent({ kind: "dispatch" }).length]).toEqual([[4], 2]);
+  });
+
+  test("look-ups for a backlog of possible drafts leave requests for a new event", async () => {
+    const site = new TestSite({ IGNORE_DRAFTS: "true" });
+    site.github.hourlyLimit = 2000;
+    await site.deliverAll(comments(1500));
+    site.deliverAt(45 * MINUTE, comment(9999));
+    await site.runMinutes(46);
+    expect([site.github.limited, site.github.refreshed().includes(9999)]).toEqual([0, true]);
+  });
+
   test("a flush of a refused repository is one attempt, and sends all once it is mended", async () => {
     const site = new TestSite();
     site.fault = ({ kind }) => kind === "dispatch" && { status: 404 };
@@ -173,6 +251,19 @@ describe("a rename changes nothing for", () => {
     await site.post("/api/resume/acme/widgets");
     await site.runMinutes(1);
     expect(sent(site)).toEqual(["gadgets#1", "gadgets#2"]);
+  });
+
+  test("its new name, when an event from before it is redelivered", async () => {
+    const site = new TestSite();
+    const asOf = (at, event) => {
+      event.payload.repository.updated_at = new Date(START + at).toISOString();
+      return event;
+    };
+    await site.deliver(asOf(0, comment(1)));
+    site.deliverAt(5 * MINUTE, asOf(4 * MINUTE, comment(2, renamed)));
+    site.deliverAt(5 * MINUTE + 5 * SECOND, asOf(0, comment(3)));
+    await site.runMinutes(7);
+    expect(sent(site)).toEqual(["widgets#1", "gadgets#2", "gadgets#3"]);
   });
 
   test("a run under way", async () => {

@@ -196,6 +196,29 @@ describe("a loop makes at most 80 runs a day, and is shown", () => {
   });
 });
 
+test("a slow lap now and then does not hide a loop", async () => {
+  const site = new TestSite();
+  site.github.onRun = ({ id }) =>
+    site.deliverAt(site.elapsed + (id % 15 === 0 ? 20 * MINUTE : 40 * SECOND), suite(1));
+  await site.deliver(comment(1));
+  await site.runMinutes(240);
+  expect(site.github.runs.length).toBeLessThan(32);
+});
+
+test("a bot's commits share a count, whoever sets statuses on them and in whatever order", async () => {
+  const site = new TestSite();
+  site.github.onRun = ({ id }) => {
+    const commit = { sha: shaOf("made by run", id), lists: [] };
+    const statusAfterMs = (id % 2 ? 30 : 50) * SECOND;
+    site.deliverAt(site.elapsed + 40 * SECOND, suite(0, { ...commit, by: "fixer[bot]" }));
+    site.deliverAt(site.elapsed + statusAfterMs, status(0, { ...commit, by: "hosting[bot]" }));
+  };
+  await site.deliver(comment(1));
+  await site.runMinutes(120);
+  expect((await site.status()).loops).toMatchObject([{ sender: "fixer[bot]" }]);
+  expect(site.github.runs.length).toBeLessThan(28);
+});
+
 describe("is not slowed:", () => {
   const whys = (site) => new Set(site.logs("dispatch").map(({ why }) => why));
 
@@ -230,6 +253,30 @@ describe("is not slowed:", () => {
       await site.pass(DAY);
     }
     expect([site.github.runs.length, site.logs("loop")]).toEqual([90, []]);
+  });
+
+  test("one push's CI, among which three bots comment once each", async () => {
+    const site = new TestSite();
+    await site.deliver(push(1));
+    for (const index of times(17)) {
+      const event = [1, 3, 5].includes(index) ? comment(1, { by: `ci-${index}[bot]` }) : suite(1);
+      site.deliverAt((2 + 2 * index) * MINUTE, event);
+    }
+    await site.runMinutes(40);
+    expect([site.github.runs.length, whys(site)]).toEqual([18, new Set(["quiet"])]);
+  });
+
+  test("a bot whose daily push has 15 runs of CI", async () => {
+    const site = new TestSite();
+    for (const day of times(3)) {
+      const options = { by: "renovate[bot]", sha: shaOf(day) };
+      await site.deliver(push(1, options));
+      for (const index of times(15))
+        site.deliverAt(site.elapsed + (2 + 2 * index) * MINUTE, suite(1, options));
+      await site.runMinutes(35);
+      await site.pass(DAY);
+    }
+    expect([site.github.runs.length, site.logs("loop")]).toEqual([48, []]);
   });
 
   test("a merge queue", async () => {

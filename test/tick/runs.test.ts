@@ -276,3 +276,15 @@ describe("a run that has not started", () => {
     expect(site.github.runs.length).toBeLessThan(420);
   });
 });
+
+test.each([
+  ["review", review],
+  ["suite", suite],
+])("a waiting run does not cover a %s of a head whose push was missed", async (_, eventOf) => {
+  const site = new TestSite();
+  site.github.runnersStalledUntil = START + 20 * MINUTE;
+  await site.deliver(push(1));
+  site.deliverAt(5 * MINUTE, () => eventOf(1, { sha: shaOf("next") }));
+  await site.runMinutes(25);
+  expect(site.github.refreshed()).toEqual([1, 1]);
+});
