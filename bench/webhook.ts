@@ -1,5 +1,5 @@
 import { createHmac } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { buildSync } from "esbuild";
@@ -10,7 +10,7 @@ import { creditsFor } from "../src/simulator/credits.ts";
 import { netlifyBlobs } from "../src/store/blobs.ts";
 import { MARK } from "../src/store/marks.ts";
 import { cleanUp, replace, scratchFolder } from "../test/support/cleanup.ts";
-import { bundleSite } from "../test/support/netlify-bundle.ts";
+import { bundleSite, packagesLoadedBy } from "../test/support/netlify-bundle.ts";
 import { deliveryOf, push, SECRET } from "../test/support/payloads.ts";
 import { times } from "../test/support/random.ts";
 import { NETLIFY_BLOBS_CONTEXT, SETTINGS } from "../test/support/site.ts";
@@ -36,22 +36,15 @@ async function floor(request: Request): Promise<unknown> {
   return JSON.parse(body);
 }
 
-function bundle(entry: string): { file: string; inputs: string[] } {
-  const file = join(scratchFolder(), "bundle.mjs");
-  const { metafile } = buildSync({
-    entryPoints: [entry],
-    outfile: file,
-    bundle: true,
-    platform: "node",
-    format: "esm",
-    metafile: true,
-  });
-  return { file, inputs: Object.keys(metafile.inputs) };
+function bundle(entry: string): string {
+  const outfile = join(scratchFolder(), "bundle.mjs");
+  buildSync({ entryPoints: [entry], outfile, bundle: true, platform: "node", format: "esm" });
+  return outfile;
 }
 
 async function cpu(): Promise<void> {
   const { default: ours } = await import(
-    pathToFileURL(bundle("netlify/functions/github-webhook.ts").file).href
+    pathToFileURL(bundle("netlify/functions/github-webhook.ts")).href
   );
   replace(process, "env", { ...SETTINGS, NETLIFY_BLOBS_CONTEXT });
   replace(console, "log", () => {});
@@ -119,30 +112,18 @@ async function imports(): Promise<void> {
         Number(runNode(["--input-type=module", "-e", script, file, empty]).stdout),
       ),
     );
-  const rows = Object.entries({
-    Debouncer: "netlify/functions/github-webhook.ts",
-    Naive: "bench/naive.ts",
-  }).map(([name, entry]) => {
-    const { file, inputs } = bundle(entry);
-    const heavy = inputs.some((input) =>
-      /node_modules\/(hono|commander|@octokit\/rest)\/|src\/cli\//.test(input),
-    );
-    return {
-      Bundle: `${name}, one file`,
-      Size: size(readFileSync(file).length),
-      "Import, ms": importMs(file),
-      "REST, router or CLI code": heavy ? "yes" : "no",
-    };
-  });
   const { entryOf } = await bundleSite(resolve("."));
-  rows.push({
-    ...rows[0],
-    Bundle: "Debouncer, by Netlify's bundler",
-    Size: "",
-    "Import, ms": importMs(entryOf("github-webhook")),
+  const row = async (name: string, file: string): Promise<Record<string, unknown>> => ({
+    Function: name,
+    "Import, ms": importMs(file),
+    "Packages loaded": (await packagesLoadedBy(file)).join(", "),
   });
+  const rows = [];
+  for (const name of ["github-webhook", "flush", "operator", "changes"]) {
+    rows.push(await row(name, entryOf(name)));
+  }
   await cleanUp();
-  show("Webhook: import", rows);
+  show("Import, as bundled by Netlify", rows);
 }
 
 async function answers(): Promise<void> {

@@ -1,8 +1,7 @@
 import { EVERYTHING, inScope, repoOf, scopeName } from "../keys.ts";
 import { gatesOf } from "../queue/gates.ts";
-import type { Command, Ledger } from "../queue/ledger.ts";
+import { type Command, change, type Ledger } from "../queue/ledger.ts";
 import { currentKey } from "../queue/repositories.ts";
-import { noteDueTimes } from "../queue/summary.ts";
 import { load, update } from "../store/update.ts";
 import { deadlinesFrom } from "../tick/deadlines.ts";
 import type { Site } from "../tick/site.ts";
@@ -28,7 +27,7 @@ type Outcome = Pick<ControlResult, "effective" | "message">;
 
 /** Each is one conditional write to fields that no tick decides, so it is safe beside a tick. */
 export async function control(site: Site, action: Control, typed: string): Promise<ControlResult> {
-  const { settings, now, log } = site;
+  const { now, log } = site;
   let scope = typed;
   let lifted = 0;
   const { value: ledger } = await update(openStoreOf(site), ledgerOf(site), (current) => {
@@ -42,7 +41,9 @@ export async function control(site: Site, action: Control, typed: string): Promi
     }
     lifted = paused.length - current.paused.length;
     // Time under a pause is not lateness.
-    noteDueTimes(gatesOf(current, settings), now());
+    for (const key of action === "pause" ? current.entries.pending.keys() : []) {
+      if (inScope(key, scope)) change(current, key, { type: "found-due", sinceAt: undefined });
+    }
     return true;
   });
   log({ type: "control", action, key: scope });

@@ -93,16 +93,16 @@ function applyToPending(entry: PendingEntry, change: Change): Entry {
     case "failed": {
       const attempts = (wait.failure?.attempts ?? 0) + 1;
       const sinceAt = wait.failure?.sinceAt ?? change.at;
-      return withWait(entry, {
+      const untilAt = change.at + backOffMs(attempts);
+      return withWait(delayed(entry, { reason: "retry", sinceAt, untilAt }), {
         failure: { ...change.failure, sinceAt, attempts },
-        delay: { reason: "retry", sinceAt, untilAt: change.at + backOffMs(attempts) },
         forcedAt: undefined,
       });
     }
     case "witnessed":
       return witnessed(entry, change.githubAt);
     case "run-waiting":
-      return withWait(entry, { delay: renewed(wait, "runner", change.at, change.untilAt) });
+      return delayed(entry, renewed(wait, "runner", change.at, change.untilAt));
     case "run-started":
       return runStarted(entry, change.githubAt);
     default:
@@ -114,6 +114,9 @@ const withWait = (entry: PendingEntry, fields: Partial<Wait>): PendingEntry => (
   ...entry,
   wait: { ...entry.wait, ...fields },
 });
+
+const delayed = (entry: PendingEntry, delay: Delay): PendingEntry =>
+  withWait(entry, { delay, dueSinceAt: undefined });
 
 const renewed = ({ delay }: Wait, reason: Delay["reason"], at: number, untilAt: number): Delay => ({
   reason,
@@ -197,7 +200,7 @@ function checksRead(entry: PendingEntry, running: boolean, at: number): PendingE
   const trustedFromAt = (entry.wait.ci?.at ?? 0) + API_LAG_MS;
   const delay = renewed(entry.wait, "hold", at, trustedFromAt);
   if (at >= trustedFromAt) delay.untilAt = delay.sinceAt + HOLD_MS;
-  return withWait(entry, { delay });
+  return delayed(entry, delay);
 }
 
 /** Keeps the earliest time for each event, and the latest event for each time. */

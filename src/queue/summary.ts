@@ -3,8 +3,7 @@ import { DAY } from "../time.ts";
 import { failureOf } from "./breakers.ts";
 import type { Failure, PendingEntry } from "./entry.ts";
 import type { Gates } from "./gates.ts";
-import { change } from "./ledger.ts";
-import { isSetAside, next, type Step } from "./next.ts";
+import { isSetAside, next } from "./next.ts";
 
 /** Refused work with no new event for this long is taken to be for a repository that is gone. */
 const STALE_AFTER_MS = 2 * DAY;
@@ -25,26 +24,8 @@ export const Summary = v.object({
 export type Summary = v.InferOutput<typeof Summary>;
 type Trouble = v.InferOutput<typeof Trouble>;
 
-/** Nothing of the entry's own holds it back: only time, or GitHub's limits. */
-const isDue = (step: Step): boolean =>
-  step.do !== "wait" || ["tick", "rate-limit", "look-up"].includes(step.reason);
-
 const isStale = (entry: PendingEntry, failure: Failure, now: number): boolean =>
   failure.outcome === "refused" && now - entry.lastEventAt > STALE_AFTER_MS;
-
-/** Notes since when each entry has been due. Returns whether anything changed. */
-export function noteDueTimes(gates: Gates, now: number): boolean {
-  let changed = false;
-  for (const [key, entry] of gates.ledger.entries.pending) {
-    const step = next(key, entry, gates, now);
-    // A new event restarts the quiet period, and makes a late refresh no less late.
-    if (step.do === "wait" && step.reason === "quiet") continue;
-    if (isDue(step) === (entry.wait.dueSinceAt !== undefined)) continue;
-    change(gates.ledger, key, { type: "found-due", sinceAt: isDue(step) ? now : undefined });
-    changed = true;
-  }
-  return changed;
-}
 
 const withOneMore = (trouble: Trouble | undefined, key: string, sinceAt: number): Trouble => ({
   ...(trouble && trouble.sinceAt <= sinceAt ? trouble : { key, sinceAt }),

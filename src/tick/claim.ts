@@ -6,9 +6,8 @@ import { expireRecords } from "../queue/expire.ts";
 import { fold } from "../queue/fold.ts";
 import { dispatchesLeft, gatesOf, minuteOf } from "../queue/gates.ts";
 import type { Ledger } from "../queue/ledger.ts";
-import { plan } from "../queue/plan.ts";
+import { type Plan, plan } from "../queue/plan.ts";
 import { nextReadAt } from "../queue/runs.ts";
-import { noteDueTimes } from "../queue/summary.ts";
 import { forgetSwept, type Mark } from "../store/marks.ts";
 import type { Listing } from "../store/store.ts";
 import { type Snapshot, update } from "../store/update.ts";
@@ -20,6 +19,7 @@ import { LEDGER_KEY, ledgerOf, summaryIn } from "./stored-ledger.ts";
 /** Longer than a tick can live, and over before the next one. */
 const LEASE_MS = 45 * SECOND;
 const POLL_MS = 100;
+const NOTHING: Plan = { keys: [], lines: [], changed: false };
 
 /** What a tick brings to the ledger. */
 export interface Turn {
@@ -88,10 +88,9 @@ async function tryToClaim(
 
     const gates = gatesOf(ledger, settings);
     const left = gates.settings ? dispatchesLeft(ledger, gates.settings, at) : 0;
-    const planned = kind === "wake" && left === 0 ? { keys: [], lines: [] } : plan(gates, at);
+    const planned = kind === "wake" && left === 0 ? NOTHING : plan(gates, at);
     lines = lines.concat(planned.lines);
     const shrank = kind !== "wake" && keepSmall(site, turn, ledger);
-    const noted = kind !== "wake" && noteDueTimes(gates, at);
     const follows =
       kind !== "wake" && [...ledger.runs.values()].some((run) => nextReadAt(run) <= at);
     if (gates.settings && (planned.keys.length > 0 || follows)) {
@@ -100,7 +99,7 @@ async function tryToClaim(
       ledger.minute.dispatches += work.reserved;
       ledger.lease = { id: leaseId, untilAt: at + LEASE_MS, scheduled: kind === "scheduled" };
     }
-    return hadNews || work !== undefined || lines.length > 0 || shrank || noted;
+    return hadNews || work !== undefined || lines.length > 0 || shrank || planned.changed;
   }
 
   const snapshot = await update(openStore(by.claim), ledgerOf(site), change, known);

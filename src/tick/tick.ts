@@ -86,8 +86,10 @@ function marksToRead({ settings, now }: Site, ledger: Ledger, listed: Listed[]):
   const changed = changedMarks(ledger, listed, settings).slice(0, MAX_MARKS);
   const { pending } = ledger.entries;
   if (pending.size < MAX_DUE) return changed;
+  const open = changed.filter(({ key }) => !isClosed(key, now()));
+  if (open.length === changed.length) return changed;
   const due = [...pending.values()].filter(({ wait }) => wait.dueSinceAt !== undefined);
-  return due.length < MAX_DUE ? changed : changed.filter(({ key }) => !isClosed(key, now()));
+  return due.length < MAX_DUE ? changed : open;
 }
 
 /** Sweeps marks, and returns how many went. */

@@ -3,7 +3,6 @@ import { gatesOf } from "../queue/gates.ts";
 import type { Ledger } from "../queue/ledger.ts";
 import { plan } from "../queue/plan.ts";
 import { parseRunKey, runAhead } from "../queue/runs.ts";
-import { noteDueTimes } from "../queue/summary.ts";
 import { type Snapshot, update } from "../store/update.ts";
 import { SECOND } from "../time.ts";
 import { claim, type Turn } from "./claim.ts";
@@ -56,7 +55,6 @@ export async function takeTurn(
     // Under our lease, only these can have been changed by anyone else.
     const { paused, commands, seen, feedGapAt } = stored;
     Object.assign(stored, ledger, { paused, commands, seen, feedGapAt, lease: undefined });
-    if (kind !== "wake") noteDueTimes(gatesOf(stored, site.settings), now());
     return true;
   }
   beforeSettling?.();
@@ -90,14 +88,17 @@ async function refresh(round: Round, keys: Key[]): Promise<void> {
 async function followAndRefresh(round: Round, planned: Key[]): Promise<void> {
   const { ledger, settings, by, now } = round;
   const awaited = new Set<string>();
+  const behind: Key[] = [];
   for (const [key, entry] of ledger.runs.size > 0 ? ledger.entries.pending : []) {
     const ahead = runAhead(ledger, key, entry, settings);
-    if (ahead) awaited.add(parseRunKey(ahead.key).repo);
+    if (!ahead) continue;
+    awaited.add(parseRunKey(ahead.key).repo);
+    if (round.stepOf(key)?.do === "wait") behind.push(key);
   }
   let keys = planned;
   if (awaited.size > 0) {
     await followRuns(round, (repo) => awaited.has(repo), now() + FOLLOW_FIRST_MS);
-    keys = replan(round);
+    if (behind.some((key) => round.stepOf(key)?.do !== "wait")) keys = replan(round);
   }
   await refresh(round, keys);
   await followRuns(round, (repo) => !awaited.has(repo), by.lastDispatch);

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../support/cleanup.ts";
-import { bundleSite } from "../support/netlify-bundle.ts";
+import { bundleSite, packagesLoadedBy } from "../support/netlify-bundle.ts";
 import { push } from "../support/payloads.ts";
 import { FEED, TestSite } from "../support/site.ts";
 
@@ -29,11 +29,14 @@ async function expectDeployable(root) {
   const webhookFiles = readdirSync(resolve(dirname(entryOf("github-webhook")), "../.."), {
     recursive: true,
   });
-  expect(
-    webhookFiles.filter((file) =>
-      /node_modules\/(hono|commander|jose|@octokit\/(rest|core|auth-app))\b/.test(file),
-    ),
-  ).toEqual([]);
+  expect(webhookFiles.filter((file) => /node_modules\/(hono|commander|jose)\b/.test(file))).toEqual(
+    [],
+  );
+  // It ships GitHub's client for its wakes, and must not load that for every delivery.
+  const imports = await packagesLoadedBy(entryOf("github-webhook"));
+  expect(imports.filter((name) => name.startsWith("@octokit/"))).toEqual([
+    "@octokit/webhooks-methods",
+  ]);
 
   const loaded = {};
   for (const name of Object.keys(functions))

@@ -81,6 +81,7 @@ test.each([
   ["wait runner", WAITING, [run()], {}],
   ["read-run", [...WAITING, delivered(T + 1)], [run()], {}],
   ["read-run", [...WAITING, { type: "witnessed", githubAt: T }], [], {}],
+  ["dispatch quiet", [...WAITING, { type: "witnessed", githubAt: T }, delivered(T + 1)], [], {}],
 ])("%# %s", (expected, changes, states, settings) => {
   const ledger = emptyLedger();
   for (const each of changes) change(ledger, KEY, each);

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { zipFunctions } from "@netlify/zip-it-and-ship-it";
+import { build } from "esbuild";
 import { scratchFolder } from "./cleanup.ts";
 
 /** Bundles a site's functions as a deploy would, into a folder that has nothing else to import from. */
@@ -20,4 +21,23 @@ export async function bundleSite(root: string) {
     JSON.parse(readFileSync(manifest, "utf8")).functions.map((each) => [each.name, each]),
   );
   return { functions, entryOf };
+}
+
+/** The packages that importing a file loads, leaving out those behind a dynamic import. */
+export async function packagesLoadedBy(file: string): Promise<string[]> {
+  const options = { bundle: true, write: false, metafile: true, logLevel: "silent" } as const;
+  const { metafile } = await build({
+    entryPoints: [file],
+    platform: "node",
+    format: "esm",
+    ...options,
+  });
+  const loaded = new Set([Object.values(metafile.outputs)[0].entryPoint]);
+  for (const each of loaded) {
+    for (const { path, kind } of metafile.inputs[each]?.imports ?? []) {
+      if (kind !== "dynamic-import") loaded.add(path);
+    }
+  }
+  const names = [...loaded].map((path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1]);
+  return [...new Set(names.filter(Boolean))].sort();
 }
