@@ -8,7 +8,7 @@ import { WEEK } from "./totals.ts";
 
 /** Entries with nothing under way serve only `why`. */
 export const MAX_IDLE_ENTRIES = 1000;
-export const MAX_BAD_ENDS = 200;
+const MAX_BAD_ENDS = 200;
 const MAX_HEADS = 20_000;
 const MAX_OTHERS = 5000;
 /** GitHub lets a run be approved or repeated for 30 days, and its suite must find its pull. */

@@ -44,9 +44,11 @@ export class Dispatcher {
       this.#accepted.has(source) || !this.#inFlight.has(source);
 
     for (;;) {
-      const hasRoom = now() < by.lastDispatch && dispatchesLeft(ledger, settings, by.start) > 0;
-      const index = hasRoom && active.size < GITHUB_CONCURRENCY ? waiting.findIndex(mayStart) : -1;
-      const [group] = index < 0 ? [] : waiting.splice(index, 1);
+      const hasRoom = now() < by.lastDispatch && active.size < GITHUB_CONCURRENCY;
+      const index = hasRoom ? waiting.findIndex(mayStart) : -1;
+      // A group may overtake others only if the minute has dispatches left for them too.
+      const mayGo = index >= 0 && index < dispatchesLeft(ledger, settings, by.start);
+      const [group] = mayGo ? waiting.splice(index, 1) : [];
       if (!group && active.size === 0) return;
       if (!group) await Promise.race(active);
       else {

@@ -4,7 +4,7 @@ import { START } from "../support/clock.ts";
 import { comment, shaOf, suite } from "../support/payloads.ts";
 import { plant } from "../support/plant.ts";
 import { times } from "../support/random.ts";
-import { BATCH, FEED, TestSite } from "../support/site.ts";
+import { AT_ONCE, BATCH, FEED, TestSite } from "../support/site.ts";
 
 const suites = (count, pulls, round = 0) =>
   times(count).map((index) => suite(1 + (index % pulls), { sha: shaOf(round, index) }));
@@ -74,4 +74,14 @@ test("a backlog gets its share of a rate too low to be split in four", async () 
   await site.deliverAll(times(20).map((index) => comment(100 + index)));
   await site.runMinutes(8);
   expect(site.github.refreshed().filter((pr) => pr < 100)).toHaveLength(2);
+});
+
+test("wakes that run beside a backlog's sweep do not bring its etags back", async () => {
+  const site = new TestSite(AT_ONCE);
+  plant(site, suites(12_000, 20));
+  await site.pass(DAY);
+  for (const index of times(150)) site.deliverAt(DAY + MINUTE + index * 400, comment(100 + index));
+  await site.runMinutes(1);
+  await site.pass(40_000);
+  expect(site.blobs.json("ledger").seen.length).toBeLessThan(200);
 });

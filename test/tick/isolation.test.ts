@@ -65,6 +65,16 @@ describe("trouble stays where it is", () => {
     expect(site.github.refreshed()).toEqual([999]);
   });
 
+  test("probes leave most of a low rate to a good repository", async () => {
+    const site = new TestSite({ ...OWN_REPOSITORY, DISPATCH_MAX_PER_MINUTE: "8" });
+    site.fault = ({ kind, path }) =>
+      kind === "dispatch" && path.includes("/bad-") && { status: 404 };
+    await site.deliverAll(times(30).map((index) => comment(1, { repo: `acme/bad-${index}` })));
+    for (const event of comments(6)) site.deliverAt(6 * MINUTE + SECOND, event);
+    await site.runMinutes(7);
+    expect(site.dispatchMinutes).toEqual(Array(6).fill(7));
+  });
+
   test("probes of 50 repositories that answer 422 leave the hour's requests to others", async () => {
     const site = new TestSite(OWN_REPOSITORY);
     site.github.hourlyLimit = 1000;

@@ -196,6 +196,17 @@ describe("a loop makes at most 80 runs a day, and is shown", () => {
   });
 });
 
+test("a person's comment ends the count, even if it needs no run of its own", async () => {
+  const site = echoing({}, () => [comment(1, { by: "chatty[bot]" })]);
+  await site.deliver(comment(1));
+  await site.runMinutes(30);
+  expect((await site.status()).loops).toHaveLength(1);
+  await site.post("/api/pause");
+  await site.deliver(comment(1));
+  await site.runMinutes(1);
+  expect((await site.status()).loops).toEqual([]);
+});
+
 test("a slow lap now and then does not hide a loop", async () => {
   const site = new TestSite();
   site.github.onRun = ({ id }) =>
