@@ -3,10 +3,14 @@ import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } 
 import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
+import { MINUTE, SECOND } from "../../src/time.ts";
 import { scratchFolder } from "../support/cleanup.ts";
 import { bundleSite, packagesLoadedBy } from "../support/netlify-bundle.ts";
 import { push } from "../support/payloads.ts";
-import { FEED, TestSite } from "../support/site.ts";
+import { AT_ONCE, FEED, TestSite } from "../support/site.ts";
+
+/** A function loads GitHub's client from the disk when it first needs it. */
+const LOADING_MS = 5 * SECOND;
 
 // Under NODE_ENV=production npm would leave out what a git install needs to build.
 const sh = (command, cwd) =>
@@ -44,12 +48,19 @@ async function expectDeployable(root) {
   const site = Object.assign(new TestSite(FEED), { functions: loaded });
   const tab = await site.openTab();
   await site.deliver(push(12));
+  site.at(MINUTE, () => site.keepToRealTime(LOADING_MS));
   await site.runMinutes(1);
   expect([
     site.github.refreshed(),
     (await tab.poll()).entities,
     (await site.get("/health")).code,
   ]).toEqual([[12], ["pull:acme/widgets#12"], 200]);
+
+  site.redeploy(AT_ONCE);
+  site.keepToRealTime(LOADING_MS);
+  await site.deliver(push(13));
+  await site.pass(15 * SECOND);
+  expect(site.github.refreshed()).toEqual([12, 13]);
 }
 
 test("the repository deploys as it is, and publishes no source", async () => {

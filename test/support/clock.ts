@@ -13,6 +13,8 @@ export const currentCall = new AsyncLocalStorage<{
   die(): void;
 }>();
 
+const realSetTimeout = setTimeout;
+
 export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Puts timers and dates on a virtual clock until the next clean-up. */
@@ -38,18 +40,26 @@ export function installClock() {
   });
 
   // Signing happens on another thread, and the clock must stand still meanwhile.
-  const signing = new Set();
+  const realWork = new Set();
   for (const method of ["digest", "importKey", "sign", "verify"]) {
     const original = crypto.subtle[method];
     replace(crypto.subtle, method, (...args) => {
-      const job = original.apply(crypto.subtle, args).finally(() => signing.delete(job));
-      signing.add(job);
+      const job = original.apply(crypto.subtle, args).finally(() => realWork.delete(job));
+      realWork.add(job);
       return job;
     });
   }
 
   return {
     now: () => clock.now,
+
+    /** Stands still for this much real time. */
+    standStill(ms: number): void {
+      const job = new Promise((resolve) => realSetTimeout(resolve, ms)).then(() =>
+        realWork.delete(job),
+      );
+      realWork.add(job);
+    },
 
     /** Fires timers in order until the promise settles. */
     async until<T>(promise: Promise<T>): Promise<T> {
@@ -59,7 +69,7 @@ export function installClock() {
       };
       promise.then(stop, stop);
       for (await setImmediate(); !settled; await setImmediate()) {
-        if (signing.size === 0) clock.next();
+        if (realWork.size === 0) clock.next();
       }
       return promise;
     },

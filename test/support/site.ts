@@ -84,6 +84,13 @@ export class TestSite extends Network {
   redeploy = (settings) => Object.assign(process, { env: { ...process.env, ...settings } });
   wait = (promise) => this.#clock.until(promise);
 
+  /** Keeps the clock from outrunning the disk for the next seconds, while code is being loaded. */
+  keepToRealTime(ms) {
+    for (let after = 0; after < ms; after += 100) {
+      this.at(this.elapsed + after, () => this.#clock.standStill(100));
+    }
+  }
+
   /** Starts something at a time since the start. */
   at(ms, action) {
     currentCall.exit(() => setTimeout(action, ms - this.elapsed));
