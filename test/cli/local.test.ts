@@ -64,12 +64,10 @@ test("serve reads .env as people save it, and its stand-in answers for checks", 
   ];
   writeFileSync(join(cwd, ".env"), lines.join("\r\n"));
   writeFileSync(join(cwd, "check_suite.json"), JSON.stringify(suite(3).payload));
-  const first = await startServer({ cwd });
-  await debouncer(["send", "check_suite.json", "--url", first.origin], { cwd });
-  await first.kill();
-  const second = await startServer({ cwd });
-  expect(first.output.stdout + second.output.stdout).toContain("started mine.yml");
-  expect(second.output.stderr).toBe("");
+  const { origin, output, printed } = await startServer({ cwd });
+  await debouncer(["send", "check_suite.json", "--url", origin], { cwd });
+  const [, workflow] = await printed(/started (\S+) in/);
+  expect([workflow, output.stderr]).toEqual(["mine.yml", ""]);
 });
 
 test("the build leaves the command executable, which npx does only the first time it meets a folder", () => {
