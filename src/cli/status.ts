@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { noticesOf, waitingIn } from "../operator/notices.ts";
+import { lastTickIn, noticesOf, waitingIn } from "../operator/notices.ts";
 import { describeSaving } from "../operator/saving.ts";
 import type { Status } from "../operator/status.ts";
 import type { State } from "../operator/waiting.ts";
@@ -21,10 +21,10 @@ export const fetchStatus = (remote: Remote): Promise<Status> =>
   remote.ask("GET", "/api/status", { healthy: v.boolean() });
 
 function describeHealth(answer: Status): string[] {
-  const { headline, problems, warnings, counts, lastTick, day, week, recovery, feedOnly } = answer;
+  const { headline, problems, warnings, counts, day, week, recovery, feedOnly } = answer;
   if (!headline)
     throw new Error("The site runs an earlier release. Deploy this one, or add --json.");
-  const tick = lastTick ? fromNow(lastTick.at, Date.parse(answer.at)) : counts ? "none" : "unknown";
+  const tick = lastTickIn(answer);
   const waiting =
     counts && ` ${counts.pending} pending, ${counts.held} held, ${counts.failing} failing.`;
   const figures = [

@@ -1,4 +1,5 @@
 import { scopeName } from "../keys.ts";
+import { fromNow } from "../time.ts";
 import type { Status } from "./status.ts";
 import { resumeCommand } from "./waiting.ts";
 
@@ -25,3 +26,7 @@ export function noticesOf({ paused, counts, dryRun, feedOnly, complete }: Status
 
 export const waitingIn = ({ counts }: Status): number =>
   counts ? counts.pending + counts.held + counts.failing : 0;
+
+/** With no counts the store could not be read, so there may have been a tick all the same. */
+export const lastTickIn = ({ at, lastTick, counts }: Status): string =>
+  lastTick ? fromNow(lastTick.at, Date.parse(at)) : counts ? "none" : "unknown";

@@ -3,7 +3,7 @@ import { WEBHOOK_PATH } from "../../platform.ts";
 import { RECENT_KEPT } from "../../queue/outcomes.ts";
 import { duration, fromNow } from "../../time.ts";
 import { figure } from "../../words.ts";
-import { noticesOf, waitingIn } from "../notices.ts";
+import { lastTickIn, noticesOf, waitingIn } from "../notices.ts";
 import type { Status } from "../status.ts";
 import type { WaitingRow } from "../waiting.ts";
 import { renderSaving } from "./chart.ts";
@@ -26,7 +26,7 @@ export function renderPage(status: Status, search: Search | undefined): Markup {
   <style>${raw(STYLE)}</style>
 </head>
 <body>
-  ${header(status, search !== undefined, now)}
+  ${header(status, search !== undefined)}
   <main>${feedOnly ? null : [searchBox(search?.query ?? ""), content]}</main>
   <footer class="dim">
     ${feedOnly || recovery?.state === "failing" ? null : prose(recovery?.reason)}
@@ -36,10 +36,10 @@ export function renderPage(status: Status, search: Search | undefined): Markup {
 }
 
 /** Above a search it leaves out the details, so that a phone shows what was found. */
-function header(status: Status, isSearch: boolean, now: number): Markup {
-  const { headline, healthy, problems, warnings, lastTick, counts } = status;
+function header(status: Status, isSearch: boolean): Markup {
+  const { headline, healthy, problems, warnings } = status;
   const tone = !healthy ? "bad" : headline === "Healthy" ? "good" : "warn";
-  const tick = lastTick ? fromNow(lastTick.at, now) : counts ? "none" : "unknown";
+  const tick = lastTickIn(status);
   const troubles = [...problems, ...warnings].map(({ reason, detail }) => {
     const title = reason === `${headline}.` ? null : html`<b>${reason}</b>`;
     return html`<p>${title} ${isSearch ? null : prose(detail)}</p>`;
